@@ -1,8 +1,9 @@
 /* The C interface: the nearpick::c target, and the stable binary interface. C99 or later.
  *
  * Errors. A function that can fail returns a nearpick_error, or NULL on success. After an error
- * nothing has changed, and its result is NULL. No exception leaves any function. Only a lack of
- * memory is not always survived: it can end the process, or be reported for a change that was made.
+ * nothing has changed, and its result is NULL. No exception leaves any function. A lack of memory
+ * is an error like any other. It can end the process only while a document or a load report's
+ * header is parsed, or in a library that was built without exceptions.
  *
  * Ownership. Whatever you pass in is copied before the call returns. Whatever you get as a pointer
  * to non-const is yours: give it to its own _free function, which accepts NULL. Handles may be
@@ -13,10 +14,11 @@
  * time. Make a picker for each thread, and after any fork. Callbacks must not call a function that
  * takes their own selector, its views or their pickers.
  *
- * Growth. Set `size` in a struct to its sizeof, and zero the fields that you do not use. Later
- * releases only add functions, enum values and fields at the end. A field that this release does
- * not know must be zero, or the call fails; one that cannot fail ignores it. Structs that the
- * library hands out grow too, so reach them only through its pointers. Times are in nanoseconds.
+ * Growth. Set a struct's `size`, if it has one, to its sizeof, and zero the fields that you do not
+ * use. Later releases only add functions, enum values and fields at the end. A field that this
+ * release does not know must be zero, or the call fails; one that cannot fail ignores it. Structs
+ * that the library hands out grow too, so reach them only through its pointers. Times are in
+ * nanoseconds.
  */
 
 #ifndef NEARPICK_C_H_
@@ -61,7 +63,7 @@ void nearpick_error_free(nearpick_error* error) NEARPICK_NOEXCEPT;
 
 /* ---- Documents ---- */
 
-/* Reads files in any supported format. "-" is standard input, and a folder is its files. */
+/* Reads files in any supported format. "-" is standard input, and a folder is searched in depth. */
 nearpick_error* nearpick_config_load(const char* const* paths, size_t count,
                                      nearpick_config** result) NEARPICK_NOEXCEPT;
 /* The same from memory. `name` is for error messages, and may be NULL. */
@@ -92,13 +94,13 @@ typedef struct nearpick_label {
 /* Which question to ask of a config. A lone service, port or family needs no naming. */
 typedef struct nearpick_query {
   size_t size;
-  const char* service; /* "namespace/name", or a name that is unique. */
+  const char* service; /* "namespace/name", a name that is unique, or a DNS name. */
   const char* port;    /* A name or a number. */
   const char* system;  /* Whose rules apply, such as "kubernetes"; by default the content tells. */
   const char* rule;    /* Of a route with several: its name, or its position from 0. */
   const char* traffic; /* "internal", the default, "external" or "pod-to-node-port". */
   const char* family;  /* "IPv4" or "IPv6". */
-  /* The client. If any of its parts is given, it replaces the document's. */
+  /* The client. Any part but `subset` replaces the whole of the document's. */
   const char* node;
   const char* zone;
   const char* region;
@@ -184,26 +186,27 @@ nearpick_error* nearpick_load_to_header(const nearpick_load* load, char** result
 enum {
   /* Starts no thread: you call nearpick_selector_tick(). For event loops. */
   NEARPICK_MANUAL_TICKS = 1,
-  NEARPICK_FIXED_SEED = 2 /* Uses `seed`. By default the OS seeds each picker. */
+  NEARPICK_FIXED_SEED = 2 /* Uses `seed` for pickers and apertures. By default the OS gives it. */
 };
 
 typedef struct nearpick_options {
   size_t size;
-  void* context; /* Passed to the callbacks. Must outlast the selector, its pickers and leases. */
+  /* For the callbacks. Must outlast the selector, and its views, pickers, leases and plans. */
+  void* context;
   /* Gives an endpoint your own object, such as a parsed address or a pool of connections. An update
    * calls it for each identity that is new, or has another address or another spec's user_data.
    * `*user_data` starts as the spec's, or NULL, and `endpoint` lasts for the call. Return NULL, or
    * a message that refuses the whole update. */
   const char* (*attach)(void* context, const nearpick_endpoint* endpoint, void** user_data);
-  /* Undoes each successful attach, once no picker or lease can give that endpoint. Runs on whatever
-   * thread lets go last: in an update, a tick, a _free function or the end of a lease. */
+  /* Undoes each successful attach, once no picker, lease or plan can give that endpoint. Runs on
+   * whatever thread lets go last: in an update, a tick, a _free function or the end of a lease. */
   void (*detach)(void* context, void* user_data);
   /* Replaces the monotonic clock, as for a test. Thread-safe. Implies NEARPICK_MANUAL_TICKS. */
   int64_t (*clock)(void* context);
   uint64_t seed;
   uint64_t flags;
   /* Hears that a tick has become due sooner than you were last told, with the time until it. Runs
-   * on the thread of the change, or of the lease that ended. */
+   * on the thread of a change or, with manual ticks, of a lease's verdict or a load report. */
   void (*on_earlier_tick)(void* context, int64_t time_until_tick);
   /* For a policy with no ejection of its own: this many failures in a row take an endpoint out for
    * `fail_timeout`. Set both or neither. */
@@ -215,7 +218,8 @@ typedef struct nearpick_options {
 nearpick_error* nearpick_selector_new(const nearpick_config* config, const nearpick_query* query,
                                       const nearpick_options* options,
                                       nearpick_selector** result) NEARPICK_NOEXCEPT;
-/* Its pickers and leases stay valid, and keep to its last plan. */
+/* Waits for a tick or a listener in progress. Its pickers, leases and plans stay valid, and keep to
+ * its last plan. */
 void nearpick_selector_free(nearpick_selector* selector) NEARPICK_NOEXCEPT;
 
 /* A view is a selector with a policy, client, plan and pickers of its own, over the endpoints,
@@ -373,9 +377,10 @@ typedef struct nearpick_role_change {
 } nearpick_role_change;
 
 /* `listener` hears of the present plan at once and then of each new one, with the endpoints whose
- * role has changed, in identity order. An identity that has moved to another address is there
- * twice. It runs once pickers have the plan, on the thread of a change or tick, one call at a time.
- * What it is given lasts for the call. It adds O(endpoints) to each change. NULL removes it. */
+ * role has changed, in identity order. An identity with another address or user_data is there
+ * twice: the old endpoint ceases, and then the new one begins. It runs once pickers have the plan,
+ * on the thread of a change or tick, one call at a time. What it is given lasts for the call. It
+ * adds O(endpoints) to each change. NULL removes it. */
 nearpick_error* nearpick_selector_set_plan_listener(
     nearpick_selector* selector,
     void (*listener)(void* context, const nearpick_plan* plan, const nearpick_role_change* changes,
@@ -483,7 +488,7 @@ const nearpick_endpoint* nearpick_acquire(nearpick_picker* picker, const char* k
 #define NEARPICK_MAX_TRIES 64
 
 /* The same, but never with the endpoint of an earlier try. `tries` are their leases, ended or not,
- * first try first. With NEARPICK_MAX_TRIES of them, it may miss with NEARPICK_MISS_ALL_AVOIDED. */
+ * first try first. With NEARPICK_MAX_TRIES or more, it gives NEARPICK_MISS_ALL_AVOIDED. */
 const nearpick_endpoint* nearpick_retry(nearpick_picker* picker, const char* key, size_t key_size,
                                         const nearpick_lease* tries, size_t try_count,
                                         nearpick_lease* lease) NEARPICK_NOEXCEPT;
@@ -500,7 +505,8 @@ typedef struct nearpick_request {
   const nearpick_lease* tries; /* As for nearpick_retry(). */
   size_t try_count;
   /* An identity, such as a sticky cookie's. The request goes there if that endpoint is in the set,
-   * passes every hard filter, is not unhealthy and has room; otherwise it is picked as usual. */
+   * has a weight, passes every hard filter, is not unhealthy or ejected, and has room; otherwise it
+   * is picked as usual. */
   const char* prefer;
   size_t prefer_size;
   /* The request passes over the endpoints for which this is false, and leaves no trace on them. It
@@ -520,11 +526,15 @@ const nearpick_endpoint* nearpick_lease_endpoint(const nearpick_lease* lease) NE
 /* The ways to end a lease, on any thread. Ending it again does nothing. Report as failures only
  * those that are the endpoint's fault; _release gives no verdict, as for a cancelled request. */
 void nearpick_lease_finish(nearpick_lease* lease, bool ok) NEARPICK_NOEXCEPT;
+/* A negative latency is 0. */
 void nearpick_lease_finish_timed(nearpick_lease* lease, bool ok, int64_t latency) NEARPICK_NOEXCEPT;
 /* A negative latency is none. A header in the JSON or binary form may allocate. */
 void nearpick_lease_finish_with_load(nearpick_lease* lease, bool ok, int64_t latency,
                                      const nearpick_load* load) NEARPICK_NOEXCEPT;
+/* peakEwma takes the time since the lease began as the least that the endpoint's latency can be. If
+ * only a part of that wait was the endpoint's, as when a client stalled, give that part. */
 void nearpick_lease_release(nearpick_lease* lease) NEARPICK_NOEXCEPT;
+void nearpick_lease_release_timed(nearpick_lease* lease, int64_t latency) NEARPICK_NOEXCEPT;
 /* Gives the verdict now, and keeps the lease in flight: for a connection once it is made, or a long
  * response once it has begun. Ending it adds no second verdict. A negative latency is none. */
 void nearpick_lease_report(nearpick_lease* lease, bool ok, int64_t latency) NEARPICK_NOEXCEPT;

@@ -80,6 +80,8 @@ class Lease {
     if (endpoint_ == nullptr) return;
     ticket_ = Abandon({std::exchange(endpoint_, nullptr), ticket_}, origin_.acquired_at);
   }
+  // The same, where the endpoint kept it waiting for only `latency`, as when the client was slow.
+  void Release(absl::Duration latency);
   // Reports the outcome now, and keeps the Lease in flight: for a connection, once it is made. Only
   // the first outcome counts, so ending the Lease adds none.
   void Report(bool ok);

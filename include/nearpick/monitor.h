@@ -81,8 +81,9 @@ struct RoleChange {
 
 struct PlanChange {
   Plan plan;
-  // Those whose role differs from that in the last call, in identity order. An identity that has
-  // moved to another address is there twice: the old endpoint ceases, and then the new one begins.
+  // Those whose role differs from that in the last call, in identity order. An identity with
+  // another address or user_data is there twice: the old endpoint ceases, and then the new one
+  // begins.
   std::vector<RoleChange> endpoints = {};
 };
 

@@ -48,7 +48,9 @@ class View {
   // what any do.
   absl::StatusOr<View> NewSubset(Labels labels) const;
 
-  absl::Status SetPolicy(Policy policy);
+  // A client or a demand that is given takes effect in the same step.
+  absl::Status SetPolicy(Policy policy, std::optional<Client> client = std::nullopt,
+                         std::optional<std::vector<Demand>> demand = std::nullopt);
   absl::Status SetClient(Client client);
   absl::Status SetDemand(std::vector<Demand> demand);
 
@@ -61,7 +63,8 @@ class View {
   // `listener` hears of the present Plan at once and then of each new one, with the endpoints that
   // began or ceased to take traffic or stand by. It runs once Pickers have the Plan, on the thread
   // of a change or tick, one call at a time and under no lock. Plans that come during a call are
-  // merged into the next. It adds O(endpoints) to each change. Null removes it.
+  // merged into the next, as is a call that throws std::bad_alloc. It adds O(endpoints) to each
+  // change. Null removes it.
   absl::Status SetPlanListener(std::function<void(const PlanChange&)> listener);
 
  private:

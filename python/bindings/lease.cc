@@ -66,6 +66,16 @@ py::object ReportLease(py::handle self, const Arguments& arguments) {
   return py::none();
 }
 
+py::object ReleaseLease(py::handle self, const Arguments& arguments) {
+  const auto [latency] = arguments.Match<1>("release", {"latency"});
+  if (latency && !latency.is_none()) {
+    StateOf(self).lease.Release(ToLatency(latency));
+  } else {
+    StateOf(self).lease.Release();
+  }
+  return py::none();
+}
+
 py::object ExitLease(py::handle self, const Arguments& arguments) {
   const py::handle kind = arguments.Match<3>("__exit__", {"kind", "error", "traceback"})[0];
   Lease& lease = StateOf(self).lease;
@@ -80,11 +90,6 @@ py::object ExitLease(py::handle self, const Arguments& arguments) {
 }
 
 PyObject* EnterLease(PyObject* self, PyObject* /*no arguments*/) { return Py_NewRef(self); }
-
-PyObject* ReleaseLease(PyObject* self, PyObject* /*no arguments*/) {
-  StateOf(self).lease.Release();
-  Py_RETURN_NONE;
-}
 
 PyObject* AdviseLease(PyObject* self, PyObject* /*no arguments*/) {
   return ToCPython([&] {
@@ -130,8 +135,9 @@ std::array<PyMethodDef, 7> lease_methods = {{
     FastMethod<ReportLease>("report",
                             "report($self, /, ok=True, latency=None)\n--\n\n"
                             "Report the outcome now, and keep the Lease in flight."),
-    {"release", ReleaseLease, METH_NOARGS,
-     "release($self, /)\n--\n\nEnd the Lease with no verdict, as for a cancelled request."},
+    FastMethod<ReleaseLease>("release",
+                             "release($self, /, latency=None)\n--\n\n"
+                             "End the Lease with no verdict, as for a cancelled request."),
     {"advise", AdviseLease, METH_NOARGS,
      "advise($self, /)\n--\n\nWhether a long-lived connection should be made again, and why."},
     {"__enter__", EnterLease, METH_NOARGS, nullptr},

@@ -276,7 +276,7 @@ class Lease:
         """Report the outcome and end the Lease, unless it has ended."""
     def report(self, ok: bool = True, latency: Duration | None = None) -> None:
         """Report the outcome now, and keep the Lease in flight."""
-    def release(self) -> None:
+    def release(self, latency: Duration | None = None) -> None:
         """End the Lease with no verdict, as for a cancelled request."""
     def advise(self) -> Advice:
         """Whether a long-lived connection should be made again, and why."""

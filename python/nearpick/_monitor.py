@@ -97,8 +97,8 @@ class PlanChange:
 
     Attributes:
         endpoints: Those whose role differs from that in the last call, in identity order. An
-            identity that has moved to another address is there twice: the old endpoint ceases, and
-            then the new one begins.
+            identity with another address or `user_data` is there twice: the old endpoint ceases,
+            and then the new one begins.
     """
 
     plan: Plan
@@ -109,12 +109,38 @@ PlanListener = Callable[[PlanChange], object]
 _RoleRows = list[tuple[Endpoint, Role, Role]]
 
 
+def _is_same_object(old: object, new: object) -> bool:
+    """Equal values, such as names, are the same. Two lists or dicts that are equal now are not."""
+    try:
+        return old is new or (hash(old) == hash(new) and old == new)
+    except TypeError:
+        return False
+
+
+def _merged(rows: _RoleRows) -> _RoleRows:
+    """The library's user_data is the whole Endpoint, so to it any new field is a new user_data."""
+    merged: _RoleRows = []
+    for endpoint, before, after in rows:
+        was = before
+        if merged:
+            old = merged[-1][0]
+            if (
+                old.identity == endpoint.identity
+                and old.address == endpoint.address
+                and _is_same_object(old.user_data, endpoint.user_data)
+            ):
+                was = merged.pop()[1]
+        if was != after:
+            merged.append((endpoint, was, after))
+    return merged
+
+
 def compile_plan_listener(listener: PlanListener) -> Callable[[_core.Plan, _RoleRows], None]:
     if not callable(listener):
         raise _check.refusal("listener", listener, "a function of a PlanChange, or None")
 
     def tell(plan: _core.Plan, rows: _RoleRows) -> None:
-        endpoints = tuple(from_row(RoleChange, row) for row in rows)
+        endpoints = tuple(from_row(RoleChange, row) for row in _merged(rows))
         listener(PlanChange(plan=Plan(plan), endpoints=endpoints))
 
     return tell

@@ -1,5 +1,6 @@
 // The calls that change a selector.
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -37,22 +38,6 @@ absl::StatusOr<Setup> ResolveKeeping(const Config& config, Query query, const Cl
     client.peer_count = named.peer_count;
   }
   return config.Resolve(query);
-}
-
-// Gives a selector all three in one step. A view takes them in turn, and the policy goes first
-// since the others were checked when they were read.
-absl::Status Replace(nearpick_selector& handle, const Plan& present, Setup setup) {
-  const bool has_new_client = setup.client != present.client();
-  const bool has_new_demand = setup.demand != handle.demand;
-  if (handle.owner() != nullptr && (has_new_client || has_new_demand)) {
-    std::vector<Endpoint> endpoints;
-    for (const PlanEntry& entry : present.entries()) endpoints.push_back(*entry.endpoint);
-    return handle.owner()->Reconfigure(endpoints, std::move(setup.policy), std::move(setup.client),
-                                       std::move(setup.demand));
-  }
-  NEARPICK_RETURN_IF_ERROR(handle.view().SetPolicy(std::move(setup.policy)));
-  if (has_new_client) NEARPICK_RETURN_IF_ERROR(handle.view().SetClient(std::move(setup.client)));
-  return has_new_demand ? handle.view().SetDemand(std::move(setup.demand)) : absl::OkStatus();
 }
 
 }  // namespace
@@ -97,9 +82,12 @@ absl::Status SetPolicy(nearpick_selector& handle, const nearpick_config* config,
   }
   setup->policy = Completed(handle.options, std::move(setup->policy));
   Setup origin = NamesOf(*setup);
-  std::vector<Demand> demand = setup->demand;
-  NEARPICK_RETURN_IF_ERROR(Replace(handle, present, *std::move(setup)));
-  handle.demand = std::move(demand);
+  // A subset follows its leader in whatever it is not given.
+  NEARPICK_RETURN_IF_ERROR(handle.view().SetPolicy(
+      std::move(setup->policy),
+      setup->client != present.client() ? std::optional(std::move(setup->client)) : std::nullopt,
+      setup->demand != handle.demand ? std::optional(setup->demand) : std::nullopt));
+  handle.demand = std::move(setup->demand);
   handle.origin = std::move(origin);
   return absl::OkStatus();
 }

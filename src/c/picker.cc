@@ -204,6 +204,10 @@ void nearpick_lease_finish_with_load(nearpick_lease* lease, bool ok, int64_t lat
 
 void nearpick_lease_release(nearpick_lease* lease) noexcept { c::Unwrap(lease).Release(); }
 
+void nearpick_lease_release_timed(nearpick_lease* lease, int64_t latency) noexcept {
+  c::Unwrap(lease).Release(absl::Nanoseconds(latency));
+}
+
 void nearpick_lease_report(nearpick_lease* lease, bool ok, int64_t latency) noexcept {
   if (latency < 0) return c::Unwrap(lease).Report(ok);
   c::Unwrap(lease).Report(ok, absl::Nanoseconds(latency));

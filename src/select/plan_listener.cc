@@ -27,7 +27,9 @@ std::vector<RoleChange> ChangedRoles(std::span<const PlanEntry> before,
     while (old != before.end() && old->endpoint->identity < endpoint.identity) pass_old();
     Role was = Role::kNone;
     if (old != before.end() && old->endpoint->identity == endpoint.identity) {
-      if (old->endpoint->address == endpoint.address) {
+      // A host keeps its connections by one of these.
+      if (old->endpoint->address == endpoint.address &&
+          old->endpoint->user_data == endpoint.user_data) {
         was = RoleOf(*old++);
       } else {
         pass_old();
@@ -59,18 +61,17 @@ bool PlanListener::Deliver() {
       before = heard_;
       after = offered_;
     }
-    bool was_called = false;
-    Guarded("listener", [&] {
+    const absl::Status status = Guarded("listener", [&] {
       PlanChange change{*after};
       change.endpoints = ChangedRoles(
           before ? std::span(before->entries()) : std::span<const PlanEntry>(), after->entries());
-      was_called = true;
       call_(change);
       return absl::OkStatus();
-    }).IgnoreError();
+    });
     const std::lock_guard lock(mutex_);
     delivering_in_.reset();
-    if (!was_called) return false;
+    // Also from within the call: the C interface and Python allocate before the host hears.
+    if (absl::IsResourceExhausted(status)) return false;
     heard_.swap(after);
   }
 }

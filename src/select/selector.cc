@@ -67,11 +67,17 @@ absl::StatusOr<View> View::NewSubset(Labels labels) const {
   });
 }
 
-absl::Status View::SetPolicy(Policy policy) {
+absl::Status View::SetPolicy(Policy policy, std::optional<Client> client,
+                             std::optional<std::vector<Demand>> demand) {
   return Guarded("Selector", [&] {
     auto compiled = CompileFor(state_->number, std::move(policy));
     if (!compiled.ok()) return compiled.status();
-    return core_->Commit({.view = state_, .policy = *std::move(compiled)});
+    if (demand) NEARPICK_RETURN_IF_ERROR(internal::ValidateDemand(*demand));
+    return core_->Commit(
+        {.view = state_,
+         .policy = *std::move(compiled),
+         .client = std::move(client),
+         .demand = demand ? std::make_shared<std::vector<Demand>>(*std::move(demand)) : nullptr});
   });
 }
 

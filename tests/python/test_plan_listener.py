@@ -28,6 +28,26 @@ def test_it_hears_who_began_or_ceased_to_take_traffic_or_stand_by():
     assert heard[1].plan.find("far:80").share == 1
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_replaced"),
+    [(None, None, False), ("pool-1", f"pool-{1}", False), (1, 2, True), ([], [], True)],
+)
+def test_only_another_user_data_ends_an_endpoint_and_begins_it_anew(old, new, is_replaced):
+    selector = Selector({"stages": ["preferSameZone"]}, Client(zone="east"))
+    selector.update([Endpoint("a:80", zone="east", user_data=old), FAR])
+    heard = []
+    selector.set_plan_listener(heard.append)
+    selector.update([Endpoint("a:80", zone="east", user_data=new), FAR])
+    selector.update([Endpoint("a:80", zone="east", weight=2, user_data=new), FAR])
+    selector.update([Endpoint("a:80", zone="west", user_data=new), NEAR, FAR])
+    told = [each for call in heard[1:] for each in call.endpoints if each.endpoint is not NEAR]
+    replaced = [(old, "active", "none"), (new, "none", "active")] * is_replaced
+    assert [(each.endpoint.user_data, each.before, each.after) for each in told] == [
+        *replaced,
+        (new, "active", "standby"),
+    ]
+
+
 def test_one_that_refers_to_its_selector_is_collected():
     def make():
         selector = Selector()

@@ -102,6 +102,10 @@ void Lease::Finish(bool ok, absl::Duration latency, const LoadReport& load) {
   Finish(ok, latency);
 }
 
+void Lease::Release(absl::Duration latency) {
+  if (endpoint_ != nullptr) End(kNoVerdict, NanosecondsOf(latency));
+}
+
 void Lease::Report(bool ok) {
   if (endpoint_ != nullptr) Record(static_cast<Verdict>(ok), kNoLatency, /*ends=*/false);
 }

@@ -277,6 +277,21 @@ TEST(PeakEwma, ACancelledRequestShowsThatTheHostIsSlowButNeverThatItIsFast) {
   }
 }
 
+TEST(PeakEwma, OnlyTheEndpointsPartOfACancelledWaitCounts) {
+  const Rig rig({.picker = PeakEwma{}}, "a; x");
+  Picker picker = rig.selector.NewPicker();
+  Report(picker, "x", true, 5);
+  Report(picker, "a", true, 5);
+  for (const int milliseconds : {0, 25}) {
+    Lease stalled = picker.Acquire({.avoid = {"a"}});
+    rig.Advance(100);
+    stalled.Release(absl::Milliseconds(milliseconds));
+    EXPECT_FALSE(stalled);
+    EXPECT_EQ(OneByOne(picker, 50)["x"], milliseconds == 0 ? 25 : 0);
+  }
+  EXPECT_EQ(CountersOf(rig.selector, "x").released, 2U);
+}
+
 TEST(PeakEwma, AConnectionThatHasBeenReportedIsNotWaiting) {
   const Rig rig({.picker = PeakEwma{}}, "a; x");
   Picker picker = rig.selector.NewPicker();

@@ -41,6 +41,21 @@ TEST(Transaction, AChangeToOneViewReachesItsSubsetsAndNoOtherView) {
   EXPECT_TRUE(IsSamePlan(rig.selector.Explain(), own));
 }
 
+TEST(Transaction, APolicyComesTogetherWithItsClientAndDemandOrNotAtAll) {
+  Rig rig({}, "a zone=east; b zone=west");
+  View view = rig.selector.NewView({}, Here()).value();
+  int plans = 0;
+  ASSERT_OK(view.SetPlanListener([&](const PlanChange&) { ++plans; }));
+  const Policy policy = {.stages = {PreferSameZone{}}};
+  const Client west = {.zone = "west"};
+  EXPECT_FALSE(view.SetPolicy(policy, Client{.peer_index = 2, .peer_count = 2}).ok());
+  EXPECT_FALSE(view.SetPolicy(policy, west, std::vector<Demand>{{west, -1}}).ok());
+  EXPECT_EQ(plans, 1);
+  ASSERT_OK(view.SetPolicy(policy, west, std::vector<Demand>{{west, 1}}));
+  EXPECT_EQ(plans, 2);
+  EXPECT_TRUE(HasShares(view.Explain(), {{"b", 1}}));
+}
+
 TEST(Transaction, AChangeToOneViewKeepsTheTicksOfAnother) {
   Rig rig({}, "a; b created=0");
   const View ramped = rig.selector.NewView({.slow_start = {absl::Seconds(60)}}).value();
@@ -110,6 +125,35 @@ TEST(PlanListener, ChangesDuringACallAreMergedIntoTheNext) {
   rig.Update("b address=b:80");
   EXPECT_EQ(log.calls,
             (Calls{"a:none>active", "a:active>none b:none>active", "b:active>none d:none>active"}));
+}
+
+TEST(PlanListener, AnotherUserDataEndsTheOldEndpointAndBeginsTheNew) {
+  Rig rig;
+  std::vector<Endpoint> fleet = Fleet("a");
+  fleet[0].user_data = std::make_shared<int>(1);
+  ASSERT_OK(rig.selector.Update(fleet));
+  std::vector<int> heard;  // Negative for one that ceases.
+  ASSERT_OK(rig.selector.SetPlanListener([&](const PlanChange& change) {
+    for (const auto& [endpoint, before, after] : change.endpoints) {
+      const int object = *static_cast<int*>(endpoint->user_data.get());
+      heard.push_back(after == Role::kNone ? -object : object);
+    }
+  }));
+  fleet[0].weight = 2;
+  ASSERT_OK(rig.selector.Update(fleet));
+  fleet[0].user_data = std::make_shared<int>(2);
+  ASSERT_OK(rig.selector.Update(fleet));
+  EXPECT_EQ(heard, (std::vector{1, -1, 2}));
+}
+
+TEST(PlanListener, ACallThatRunsOutOfMemoryIsMadeAgain) {
+  Rig rig({}, "a address=a:80");
+  RoleLog log(rig.selector);
+  log.then = [] { throw std::bad_alloc(); };
+  rig.Update("b address=b:80");
+  rig.Advance(1);
+  EXPECT_EQ(log.calls,
+            (Calls{"a:none>active", "a:active>none b:none>active", "a:active>none b:none>active"}));
 }
 
 TEST(PlanListener, KeepsARemovedEndpointsUserDataOnlyUntilItHasHeard) {
