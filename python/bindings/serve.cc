@@ -1,12 +1,12 @@
 // What `nearpick serve` needs beyond the public package.
 
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "config/config_data.h"
+#include "fleet/clients.h"
 #include "module.h"
 #include "nearpick/formats.h"
 #include "nearpick/selector.h"
@@ -30,8 +30,9 @@ class LivePlan {
           selector_.Reconfigure(setup.endpoints, setup.policy, setup.client, setup.demand);
       if (!status.ok()) return status;
       if (const auto due = selector_.Tick(); !due.ok()) return due.status();
-      planned_at_ = selector_.Explain().time();
-      return selector_.Explain();
+      Plan plan = selector_.Explain();
+      planned_at_ = plan.time();
+      return plan;
     });
   }
 
@@ -46,19 +47,16 @@ class LivePlan {
   absl::Time planned_at_;
 };
 
-// The Setup's demand or, as `nearest` guesses it, an even one over the endpoints' zones.
-py::list ExpectedDemand(const Setup& setup) {
+// The Setup's demand or, if it has none, the library's guess.
+py::list ExpectedDemand(Setup setup) {
+  if (!internal::SendsAnything(setup.demand)) {
+    std::erase_if(setup.endpoints, [](const Endpoint& each) { return each.weight == 0; });
+    setup.demand = internal::AssumedClients(setup.endpoints);
+  }
   py::list places;
   for (const Demand& each : setup.demand) {
     if (each.amount <= 0) continue;
     places.append(py::make_tuple(Text(each.place.region), Text(each.place.zone), each.amount));
-  }
-  if (!places.empty()) return places;
-  std::set<std::string> zones = {""};
-  for (const Endpoint& endpoint : setup.endpoints) {
-    if (endpoint.weight > 0 && zones.insert(endpoint.zone).second) {
-      places.append(py::make_tuple(Text(endpoint.region), Text(endpoint.zone), 1.0));
-    }
   }
   return places;
 }
