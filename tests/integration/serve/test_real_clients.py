@@ -1,6 +1,8 @@
 """Stock Envoy and grpcio clients follow `nearest`, from a demand that nobody stated."""
 
 import itertools
+import signal
+import threading
 import time
 from collections import Counter
 from contextlib import suppress
@@ -33,19 +35,39 @@ def new_envoy(cleanup, tmp_path_factory):
     return start
 
 
-def send(clients, demand):
-    """Counts the calls from SETTLE_SECONDS on, by the client's zone and the endpoint."""
+def send(clients, demand, server):
+    """Counts the calls from SETTLE_SECONDS on, by the client's zone and the endpoint. A slow
+    machine needs longer for its sample, so the server is frozen at END_SECONDS: no plan counts
+    that the clients did not have in time."""
     turn = [(zone, client) for zone in demand for client in clients[zone] * demand[zone]]
     counts, start = Counter(), time.monotonic()
-    for number in itertools.count(1):
-        elapsed = time.monotonic() - start
-        if elapsed > END_SECONDS and counts.total() >= SAMPLE:
-            return counts
-        calls = [(zone, client.start_call()) for zone, client in turn]
-        answers = [(zone, call.result().decode()) for zone, call in calls]
-        if elapsed >= SETTLE_SECONDS:
-            counts.update(answers)
-        time.sleep(max(0, start + number * len(turn) / RATE - time.monotonic()))
+    freeze = threading.Timer(END_SECONDS, server.process.send_signal, [signal.SIGSTOP])
+    freeze.start()
+    try:
+        for number in itertools.count(1):
+            elapsed = time.monotonic() - start
+            if elapsed > END_SECONDS and counts.total() >= SAMPLE:
+                return counts
+            calls = [(zone, client.start_call()) for zone, client in turn]
+            answers = [(zone, call.result().decode()) for zone, call in calls]
+            if elapsed >= SETTLE_SECONDS:
+                counts.update(answers)
+            time.sleep(max(0, start + number * len(turn) / RATE - time.monotonic()))
+    finally:
+        freeze.cancel()
+        freeze.join()
+        server.process.send_signal(signal.SIGCONT)
+
+
+def check(counts, demand):
+    loads = Counter()
+    for (_, ip), count in counts.items():
+        loads[ip] += count / counts.total() * len(ZONES)
+    at_home = sum(n for (zone, ip), n in counts.items() if ZONE_OF[ip] == zone) / counts.total()
+    best = sum(min(n / 6, 1.2 * ZONES.count(zone) / len(ZONES)) for zone, n in demand.items())
+    print(f"{demand}: {max(loads.values()):.3f}x, {at_home:.1%} in zone, optimum {best:.1%}")
+    assert max(loads.values()) <= 1.3
+    assert at_home >= best - 0.04
 
 
 @pytest.mark.usefixtures("backends")
@@ -62,16 +84,7 @@ def test_the_cap_holds_under_a_skew_and_after_it_moves(serve, new_envoy, cleanup
 
     # The plan for an even demand would give 2.4x and then 1.67x.
     for demand in {"a": 1, "b": 1, "c": 4}, {"a": 4, "b": 1, "c": 1}:
-        counts = send(clients, demand)
-        loads = Counter()
-        for (_, ip), count in counts.items():
-            loads[ip] += count / counts.total() * len(ZONES)
-        at_home = sum(n for (zone, ip), n in counts.items() if ZONE_OF[ip] == zone) / counts.total()
-        best = sum(min(n / 6, 1.2 * ZONES.count(zone) / len(ZONES)) for zone, n in demand.items())
-        print(f"{demand}: {max(loads.values()):.3f}x, {at_home:.1%} in zone, optimum {best:.1%}")
-        assert max(loads.values()) <= 1.3
-        assert at_home >= best - 0.04
-
+        check(send(clients, demand, server), demand)
     assert server.status()["rejections"] == []
     for envoy in envoys.values():
         assert envoy.stat("cluster.own.upstream_cx_total") <= len(ZONES)
