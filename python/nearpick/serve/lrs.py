@@ -6,9 +6,11 @@ from typing import Any
 import grpc
 from envoy.service.load_stats.v3.lrs_pb2 import LoadStatsRequest, LoadStatsResponse
 
+from .bounds import Reporter
 from .catalog import Catalog
+from .claim import Load
 from .clients import Clients, Context
-from .demand import REPORT_INTERVAL, Load
+from .demand import REPORT_INTERVAL
 from .service import Service
 
 _START = LoadStatsResponse(
@@ -24,20 +26,21 @@ def _loads(catalog: Catalog, request: Any) -> dict[Service, Load]:
         interval = cluster.load_report_interval.seconds + cluster.load_report_interval.nanos / 1e9
         if service is None or interval <= 0:
             continue
+        rate, finished, errors, issued = loads.get(service, Load())
         requests = cluster.total_dropped_requests
-        rate, finished, errors = loads.get(service, Load())
         for destination in cluster.upstream_locality_stats:
             requests += destination.total_issued_requests
+            issued += destination.total_issued_requests
             finished += destination.total_successful_requests + destination.total_error_requests
             errors += destination.total_error_requests
-        loads[service] = Load(rate + requests / interval, finished, errors)
+        loads[service] = Load(rate + requests / interval, finished, errors, issued)
     return loads
 
 
 def handler(catalog: Catalog, clients: Clients) -> grpc.GenericRpcHandler:
     async def serve(_: object, context: Context) -> None:
         async with clients.admit("lrs", context) as (peer, first):
-            me = object()  # Node ids need not be unique.
+            me = Reporter(context.peer().rpartition(":")[0], peer.node, object())
             claimed: set[Service] = set()
 
             def take(request: Any) -> bool:
@@ -60,7 +63,7 @@ def handler(catalog: Catalog, clients: Clients) -> grpc.GenericRpcHandler:
                     pass
             finally:
                 for service in claimed:
-                    service.demand.leave(me)
+                    service.demand.leave(me, time.monotonic())
 
     return grpc.method_handlers_generic_handler(
         "envoy.service.load_stats.v3.LoadReportingService",

@@ -9,7 +9,8 @@ from xds_client import EDS, DiscoveryResponse, hosts, zone_shares
 
 import nearpick.envoy
 from nearpick._config import compile_query
-from nearpick.serve.demand import Load
+from nearpick.serve.bounds import Reporter
+from nearpick.serve.claim import Load
 from nearpick.serve.service import Locality, Service
 
 C = Locality(zone="c")
@@ -38,7 +39,7 @@ class Harness:
             self.now += 2
             self.clock.advance(2)
             for zone, rate in rates.items():
-                self.service.demand.report(zone, zone, Load(rate), self.now)
+                self.service.demand.report(Reporter(zone, "", 0), zone, Load(rate), self.now)
             sent += C in self.service.advance(self.now, {})
         return sent
 
