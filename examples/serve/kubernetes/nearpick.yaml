@@ -55,9 +55,10 @@ kind: Deployment
 metadata: {name: nearpick, namespace: nearpick}
 spec:
   replicas: 2
-  # A standby is never ready, so a rollout that waited for a new Pod would never end the old leader.
-  strategy: {rollingUpdate: {maxUnavailable: 100%}}
-  progressDeadlineSeconds: 2147483647  # No deadline, for the same reason.
+  # Standbys are never ready, so keep maxUnavailable at one less than the replicas. The old leader
+  # then stays until a new Pod has taken the Lease from it, for which see --revision.
+  strategy: {rollingUpdate: {maxUnavailable: 1, maxSurge: 1}}
+  progressDeadlineSeconds: 2147483647  # None, as the Deployment never counts as complete.
   selector: {matchLabels: {app: nearpick}}
   template:
     metadata: {labels: {app: nearpick}}
@@ -75,11 +76,19 @@ spec:
             - serve
             - --kubernetes
             - --lease=nearpick/nearpick
+            - --revision=$(REVISION)
+            - --advertise=$(POD_IP)
+            - --max-streams=10000  # See the memory below.
             - --listen=0.0.0.0:18000
             - --admin=0.0.0.0:18001  # For IPv6 Pods, make both [::].
             - --tls-cert=/etc/nearpick/tls.crt
             - --tls-key=/etc/nearpick/tls.key
             - --client-ca=/etc/nearpick/ca.crt
+          env:
+            - name: REVISION
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['pod-template-hash']"}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
           ports:
             - {name: xds, containerPort: 18000}
             - {name: admin, containerPort: 18001}
@@ -92,7 +101,9 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            requests: {cpu: 500m, memory: 300Mi}
+            # For --max-streams of any kind of client: 200Mi, and 180Ki a stream. A standby needs as
+            # much, since it may lead at any time.
+            requests: {cpu: 500m, memory: 2Gi}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true

@@ -1,5 +1,6 @@
 """``nearpick serve``."""
 
+import ipaddress
 import logging
 import re
 import resource
@@ -12,12 +13,20 @@ from click.core import ParameterSource
 
 from .. import ConfigError, Limits
 from .._text import printable
-from ..serve.settings import Address, ClusterSettings, FileSettings, Settings, TlsFiles
+from ..serve.settings import (
+    Address,
+    ClusterSettings,
+    FileSettings,
+    LeaseSettings,
+    Settings,
+    TlsFiles,
+)
 from .output import BadInput
 from .values import demand
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_ONLY_KUBERNETES = ("kubeconfig", "namespace", "selector", "nodes", "lease", "lease_seconds")
+_OF_CLUSTER = ("kubeconfig", "namespace", "selector", "nodes")
+_OF_LEASE = ("lease_seconds", "revision", "advertise")
 _OBJECT_NAME = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
 
 
@@ -37,7 +46,7 @@ def _source(values: dict[str, Any]) -> FileSettings | ClusterSettings:
     if bool(files) == values["kubernetes"]:
         raise BadInput("give either FILE... or --kubernetes")
     if files:
-        for name in filter(_is_given, _ONLY_KUBERNETES):
+        for name in filter(_is_given, (*_OF_CLUSTER, "lease", *_OF_LEASE)):
             raise BadInput(f"--{name.replace('_', '-')}: has no effect without --kubernetes")
         if "-" in files:
             raise BadInput("FILE: standard input cannot be followed; give a file or a folder")
@@ -46,10 +55,27 @@ def _source(values: dict[str, Any]) -> FileSettings | ClusterSettings:
         return FileSettings(files, values["cluster"])
     if _is_given("cluster"):
         raise BadInput("--cluster: names a native document's endpoints, so it needs FILE...")
-    lease = values["lease"]
-    if lease is not None and not re.fullmatch(f"{_OBJECT_NAME}/{_OBJECT_NAME}", lease):
+    return ClusterSettings(**{name: values[name] for name in _OF_CLUSTER}, lease=_lease(values))
+
+
+def _lease(values: dict[str, Any]) -> LeaseSettings | None:
+    if (lease := values["lease"]) is None:
+        for name in filter(_is_given, ("revision", "advertise")):
+            raise BadInput(f"--{name}: has no effect without --lease")
+        return None
+    if not re.fullmatch(f"{_OBJECT_NAME}/{_OBJECT_NAME}", lease):
         raise BadInput(f"--lease: got {lease!r}; expected NAMESPACE/NAME")
-    return ClusterSettings(*(values[name] for name in _ONLY_KUBERNETES))
+    if _is_given("advertise"):
+        if not _is_given("admin"):
+            raise BadInput("--advertise: has no effect without --admin")
+        try:
+            ipaddress.ip_address(values["advertise"])
+        except ValueError:
+            raise BadInput(
+                f"--advertise: got {values['advertise']!r}; expected an IP address"
+            ) from None
+    namespace, name = lease.split("/")
+    return LeaseSettings(namespace, name, *(values[each] for each in _OF_LEASE))
 
 
 def _tls(values: dict[str, Any]) -> TlsFiles | None:
@@ -132,6 +158,20 @@ def _prepare_process() -> None:
     default=15,
     help="After which a silent leader is replaced.",
 )
+@click.option(
+    "--revision",
+    metavar="TEXT",
+    default="",
+    show_default=False,
+    help="Of this replica. A leader of an earlier one hands it the Lease.",
+)
+@click.option(
+    "--advertise",
+    metavar="IP",
+    default="",
+    show_default="that of --admin",
+    help="Where a replica that takes the Lease can tell this one to stop.",
+)
 @click.option("--demand", metavar="DEMAND", help="Until reports arrive: a file, or ZONE=AMOUNT,...")
 @click.option("--listen", metavar="HOST:PORT", default="127.0.0.1:18000", help="For ADS and LRS.")
 @click.option(
@@ -169,7 +209,7 @@ def _prepare_process() -> None:
     metavar="F",
     type=float,
     default=10.0,
-    help="One client counts for at most this many times the next busiest, or as all others.",
+    help="A client counts for at most this many times the median one, or as all ordinary ones.",
 )
 def serve_command(**values: Any) -> None:
     """Serve plans to Envoy and gRPC clients over xDS, from the demand that they report.

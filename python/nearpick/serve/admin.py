@@ -1,10 +1,11 @@
-"""The admin port. It only reads."""
+"""The admin port. It only reads, but for the notice of a replica that has taken the Lease."""
 
 import asyncio
 import json
 import logging
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import prometheus_client
 from aiohttp import web
@@ -19,9 +20,12 @@ from .service import Locality, Service
 from .settings import Address
 from .tls import Certificates
 
+if TYPE_CHECKING:
+    from .election import Election
+
 log = logging.getLogger(__name__)
 
-_PROBES = ("/live", "/ready")
+_OPEN_TO_ALL = ("/live", "/ready", "/replaced")
 
 
 def _describe(service: Service) -> dict[str, object]:
@@ -48,13 +52,20 @@ def _describe(service: Service) -> dict[str, object]:
 
 @web.middleware
 async def _require_certificate(request: web.Request, handler: Handler) -> web.StreamResponse:
-    if request.path not in _PROBES and not request.get_extra_info("peercert"):
+    if request.path not in _OPEN_TO_ALL and not request.get_extra_info("peercert"):
         raise web.HTTPForbidden(text="this needs a client certificate\n")
     return await handler(request)
 
 
 class Admin:
-    def __init__(self, catalog: Catalog, clients: Clients, is_ready: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        clients: Clients,
+        is_ready: Callable[[], bool],
+        election: "Election | None",
+    ) -> None:
+        self._election = election
         self._catalog, self._clients, self._is_ready = catalog, clients, is_ready
         self._registry = metrics.registry(catalog, clients, is_ready)
 
@@ -63,6 +74,7 @@ class Admin:
         app = web.Application(middlewares=[_require_certificate] if guarded else [])
         for page in self.live, self.ready, self.metrics, self.status, self.explain:
             app.router.add_get(f"/{page.__name__}", page)
+        app.router.add_post("/replaced", self.replaced)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -71,7 +83,10 @@ class Admin:
                 await web.TCPSite(runner, *address, ssl_context=context).start()
             except OSError as error:
                 raise ConfigError(f"--admin: cannot listen on {address}: {error}") from error
-            log.info("admin on %s", address._replace(port=runner.addresses[0][1]))
+            address = address._replace(port=runner.addresses[0][1])
+            log.info("admin on %s", address)
+            if self._election:
+                self._election.advertise("https" if context else "http", address)
             await asyncio.Future()
         finally:
             await runner.cleanup()
@@ -83,6 +98,12 @@ class Admin:
         if not self._is_ready():
             raise web.HTTPServiceUnavailable(text="loading, or standing by\n")
         return web.Response(text="ready\n")
+
+    async def replaced(self, request: web.Request) -> web.Response:
+        token = request.headers.get("Nearpick-Token", "")
+        if not (self._election and self._election.hear_of_successor(token)):
+            raise web.HTTPForbidden(text="this needs the token in the Lease\n")
+        return web.Response(text="standing by\n")
 
     async def metrics(self, _: web.Request) -> web.Response:
         return web.Response(

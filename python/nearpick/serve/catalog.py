@@ -100,10 +100,11 @@ class Catalog:
             await asyncio.sleep(REPORT_INTERVAL)
             known = regions()
             for service in list(self.services.values()):
-                self._tell(
-                    [service.name, *service.aliases], service.advance(time.monotonic(), known)
-                )
+                self.advance(service, known)
                 await asyncio.sleep(0)
+
+    def advance(self, service: Service, regions: Mapping[str, str]) -> None:
+        self._tell([service.name, *service.aliases], service.advance(time.monotonic(), regions))
 
     def _forget_if_unwatched(self, service: Service, place: Locality) -> None:
         names = (service.name, *service.aliases, EVERY_NAME)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from functools import partial
@@ -49,6 +50,7 @@ class _Server:
         self._catalog = Catalog(settings.max_claim)
         self._clients = Clients(settings.max_streams, settings.max_localities)
         self._certificates = Certificates(settings.tls) if settings.tls else None
+        self._address = settings.listen
         self._is_ready = False
 
     async def run(self) -> None:
@@ -58,18 +60,22 @@ class _Server:
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         async with AsyncExitStack() as stack:
             source: _Source
+            election = None
             serve: Callable[[], Coroutine[Any, Any, None]] = self._serve
             if isinstance(given := settings.source, FileSettings):
                 source = FileSource(catalog, given, settings.demand)
             else:
                 # Only here, as the Kubernetes client takes a second to import.
-                from . import api, cluster, election
+                from . import api, cluster, handover
+                from .election import Election
 
                 client = await stack.enter_async_context(api.Api(given.kubeconfig))
                 source = cluster.ClusterSource(catalog, client, given, settings.demand)
                 if given.lease:
-                    lease = election.Election(client, catalog, given.lease, given.lease_seconds)
-                    serve = partial(lease.run, self._serve)
+                    state = handover.Handover(catalog, source)
+                    election = Election(client, given.lease, state, partial(catalog.note, "lease"))
+                    # On one machine, the last leader may have the port for a moment more.
+                    serve = partial(election.run, partial(self._serve, given.lease.seconds))
 
             async def serve_once_loaded() -> None:
                 # Answering sooner would tell clients that the services not yet read are deleted.
@@ -85,36 +91,45 @@ class _Server:
             if self._certificates:
                 parts.append(self._certificates.follow(catalog))
             if settings.admin:
-                admin = Admin(catalog, self._clients, lambda: self._is_ready)
+                admin = Admin(catalog, self._clients, lambda: self._is_ready, election)
                 certificates = None if settings.admin.is_loopback else self._certificates
                 parts.append(admin.run(settings.admin, certificates))
             await until_one_ends(*parts)
 
-    async def _serve(self) -> None:
+    async def _serve(self, patience: float = 0) -> None:
         """Only the active replica listens: a client would stay on a connection that is open."""
         limit = {"grpc.max_receive_message_length": self._settings.max_message_bytes}
         server = grpc.aio.server(
             handlers=[each.handler(self._catalog, self._clients) for each in (ads, lrs)],
             options=list((_GRPC_OPTIONS | limit).items()),
         )
-        address = self._settings.listen
-        try:
-            if self._certificates:
-                port = server.add_secure_port(str(address), self._certificates.for_xds())
-            else:
-                port = server.add_insecure_port(str(address))
-        except RuntimeError as error:
-            raise ConfigError(
-                f"--listen: cannot listen on {address}; it is in use, or is not this machine's"
-            ) from error
+        deadline = time.monotonic() + patience
+        while not self._listen(server):
+            if time.monotonic() >= deadline:
+                raise ConfigError(
+                    f"--listen: cannot listen on {self._address}; it is in use, or is not this "
+                    "machine's"
+                )
+            await asyncio.sleep(0.5)
         try:
             await server.start()
-            log.info("xDS on %s", address._replace(port=port))
+            log.info("xDS on %s", self._address)
             self._is_ready = True
             await asyncio.Future()
         finally:
             self._is_ready = False
             await server.stop(None)
+
+    def _listen(self, server: grpc.aio.Server) -> bool:
+        try:
+            if self._certificates:
+                port = server.add_secure_port(str(self._address), self._certificates.for_xds())
+            else:
+                port = server.add_insecure_port(str(self._address))
+        except RuntimeError:
+            return False
+        self._address = self._address._replace(port=port)  # Port 0 is chosen once.
+        return True
 
 
 def run(settings: Settings) -> None:

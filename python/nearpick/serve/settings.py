@@ -33,6 +33,13 @@ class Address(NamedTuple):
         except ValueError:
             return self.host == "localhost"
 
+    @property
+    def is_wildcard(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_unspecified
+        except ValueError:
+            return False
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
@@ -51,13 +58,21 @@ class FileSettings:
 
 
 @dataclass(frozen=True)
+class LeaseSettings:
+    namespace: str
+    name: str
+    seconds: int
+    revision: str
+    advertise: str  # The host at which other replicas reach the admin port, or "".
+
+
+@dataclass(frozen=True)
 class ClusterSettings:
     kubeconfig: str | None
     namespace: str
     selector: str
     nodes: bool
-    lease: str | None  # "namespace/name"
-    lease_seconds: int
+    lease: LeaseSettings | None
 
 
 @dataclass(frozen=True, kw_only=True)

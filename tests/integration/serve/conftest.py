@@ -7,7 +7,7 @@ import pytest
 if not os.environ.get("NEARPICK_SERVE_TESTS"):
     collect_ignore_glob = ["test_*.py"]
 
-pytest.register_assert_rewrite("serving", "xds_client", "workload")
+pytest.register_assert_rewrite("cluster", "serving", "xds_client", "workload")
 
 
 @pytest.fixture
@@ -34,3 +34,11 @@ def pki(tmp_path_factory):
     from serving import make_certificates
 
     return make_certificates(tmp_path_factory.mktemp("pki"))
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    from cluster import api_server
+
+    with api_server(tmp_path_factory.mktemp("cluster")) as server:
+        yield server

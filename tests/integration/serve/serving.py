@@ -88,11 +88,14 @@ class Server(Process):
 
     @property
     def address(self):
-        return "127.0.0.1:" + self.wait_for_log(r"xDS on \S+:(\d+)\n")[1]
+        return self._logged("xDS")
 
     @property
     def admin(self):
-        return "127.0.0.1:" + self.wait_for_log(r"admin on \S+:(\d+)\n")[1]
+        return self._logged("admin")
+
+    def _logged(self, port):
+        return self.wait_for_log(rf"{port} on (\S+)\n")[1].replace("0.0.0.0", "127.0.0.1")
 
     def get(self, path):
         return http_get(self.admin, path, self._context)

@@ -32,6 +32,8 @@ def refusal(stream):
         ("FILE --kubernetes", "either FILE... or --kubernetes"),
         ("FILE --lease a/b", "--lease: has no effect without --kubernetes"),
         ("--kubernetes --lease b", "expected NAMESPACE/NAME"),
+        ("--kubernetes --revision 1", "--revision: has no effect without --lease"),
+        ("--kubernetes --lease a/b --advertise here", "expected an IP address"),
         ("--kubernetes --kubeconfig FILE", "no usable credentials"),
         ("FILE missing.yaml", "missing.yaml: cannot be read"),
     ],

@@ -1,108 +1,26 @@
-"""Against a real API server, with the account and the arguments of the manifests that we ship."""
-
-import json
-import os
-import ssl
-import threading
-from collections import Counter
-from pathlib import Path
+"""Services from a real API server, with the account of the manifests that we ship."""
 
 import pytest
-import yaml
-from api_server import ApiServer
+from cluster import SHIPPED, endpoint_slice, kubeconfig, service, token_of
 from running import wait_until
-from serving import MANIFESTS
-from workload import GRPC_PORT, HTTP_PORT, Backend, Envoy, GrpcClient
+from workload import HTTP_PORT
 from xds_client import CDS, EDS, Ads, hosts, zone_shares
 
-SHIPPED = list(yaml.safe_load_all((MANIFESTS / "nearpick.yaml").read_text()))
-LEASE = "/apis/coordination.k8s.io/v1/namespaces/nearpick/leases/nearpick"
+PODS = {f"10.244.2.{i}": zone for i, zone in enumerate("aabbc", 1)}
 
 
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
-    api = ApiServer(Path(os.environ["NEARPICK_KUBERNETES_BIN"]), folder)
-    try:
-        api.start()
-        for thing in SHIPPED:
-            api.apply(thing)
-        account = "/api/v1/namespaces/nearpick/serviceaccounts/nearpick/token"
-        token = api.must("POST", account, {"spec": {}})["status"]["token"]
-        wait_until(lambda: api.request("GET", LEASE, token=token)[0] == 404, "RBAC holds")
-        cluster = {"server": api.url, "certificate-authority": str(api.ca_file)}
-        kubeconfig = {
-            "clusters": [{"name": "test", "cluster": cluster}],
-            "users": [{"name": "test", "user": {"token": token}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "current-context": "test",
-        }
-        (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
-        api.environment = {"KUBECONFIG": str(folder / "kubeconfig")}
-        (folder / "account").mkdir()
-        (folder / "account/token").write_text(token)
-        (folder / "account/ca.crt").write_bytes(api.ca_file.read_bytes())
-        yield api
-    finally:
-        api.close()
-
-
-def as_in_a_pod(api):
-    """The account's files are where a Pod has them, in a mount namespace of the server's own."""
-    script = f"""
-        mount -t tmpfs none /var/run
-        mkdir -p /var/run/secrets/kubernetes.io
-        ln -s {api.folder}/account /var/run/secrets/kubernetes.io/serviceaccount
-        exec "$@"
-    """
-    host, port = api.url.removeprefix("https://").split(":")
-    return {
-        "wrapper": ["unshare", "--mount", "--propagation=private", "sh", "-ec", script, "-"],
-        "environment": {
-            "KUBECONFIG": "",
-            "KUBERNETES_SERVICE_HOST": host,
-            "KUBERNETES_SERVICE_PORT": port,
-        },
-    }
-
-
-def service(name, *, policy=None, labels=(("nearpick/serve", "true"),)):
-    metadata = {"name": name, "namespace": "default", "labels": dict(labels)}
-    if policy:
-        metadata["annotations"] = {"nearpick/policy": policy}
-    ports = [{"name": "http", "port": 80}, {"name": "grpc", "port": 90}]
-    return {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": ports}}
-
-
-def endpoint_slice(name, zones, terminating=()):
-    """`zones` are by IP address."""
-    labels = {"kubernetes.io/service-name": name}
-    return {
-        "apiVersion": "discovery.k8s.io/v1",
-        "kind": "EndpointSlice",
-        "metadata": {"name": name, "namespace": "default", "labels": labels},
-        "addressType": "IPv4",
-        "ports": [{"name": "http", "port": HTTP_PORT}, {"name": "grpc", "port": GRPC_PORT}],
-        "endpoints": [
-            {
-                "addresses": [ip],
-                "zone": zone,
-                "conditions": {
-                    "ready": ip not in terminating,
-                    "serving": True,
-                    "terminating": ip in terminating,
-                },
-            }
-            for ip, zone in zones.items()
-        ],
-    }
+def node(zone, cpu):
+    labels = {"topology.kubernetes.io/zone": zone, "topology.kubernetes.io/region": "r"}
+    status = {"allocatable": {"cpu": str(cpu)}, "conditions": [{"type": "Ready", "status": "True"}]}
+    metadata = {"name": f"node-{zone}", "labels": labels}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
 
 
 def test_a_service_opts_in_and_names_its_policy(api, serve, cleanup):
     def next_shares():
         return pytest.approx(zone_shares(*ads.next(EDS)))
 
-    pods = {f"10.244.2.{i}": zone for i, zone in enumerate("aabbc", 1)}
+    pods = dict(PODS)
     api.apply(service("db", labels={}))
     api.apply(endpoint_slice("db", pods))
     server = serve("--kubernetes", "--selector=tier=db", environment=api.environment)
@@ -130,116 +48,81 @@ def test_a_service_opts_in_and_names_its_policy(api, serve, cleanup):
         assert len(newcomer.fetch(CDS)) == 2
     other.stop()
 
-    api.kill()
-    wait_until(lambda: "endpointslices" in server.status()["problems"], "the outage shows")
-    with Ads(server.address, "a") as newcomer:
-        assert zone_shares(*newcomer.fetch(EDS, "default/db:90")) == {"b": 1}
-    api.start()
-    api.apply(service("db", labels={}))
+    api.delete(service("db"))
     assert ads.next(EDS) == [EDS(cluster_name="default/db:http")]
-    wait_until(lambda: not server.status()["problems"], "the watches are back")
 
 
-class Traffic(threading.Thread):
-    """Calls through each client in turn, with no retry."""
+def test_a_service_that_loses_its_label_keeps_its_clients_until_it_is_withdrawn(api, serve):
+    for name in "used", "unused":
+        api.apply(service(name, labels={"tier": "slip"}))
+        api.apply(endpoint_slice(name, PODS))
+    arguments = "--kubernetes", "--selector=tier=slip", "--lease=nearpick/nearpick"
+    leader = serve(*arguments, environment=api.environment)
+    with Ads(leader.address, "c") as ads:
+        ads.fetch(EDS, "default/used:80")
+        for name in "used", "unused":
+            api.apply(service(name, labels={}))
+        leader.wait_for_log("default/used: .* no longer matches tier=slip")
+        assert set(leader.status()["services"]) == {"default/used:80", "default/used:90"}
+        api.apply(endpoint_slice("used", {"10.244.2.9": "a"}))
+        assert zone_shares(*ads.next(EDS)) == {"a": 1}
 
-    def __init__(self, clients):
-        super().__init__()
-        self._clients, self._ended = clients, threading.Event()
-        self.answers, self.failures = [], []
-        self.start()
-
-    def run(self):
-        while not self._ended.wait(0.02):
-            for client in self._clients:
-                try:
-                    self.answers.append((client, client.call()))
-                except Exception as error:
-                    self.failures.append(error)
-
-    def wait_for(self, ip, *, without):
-        """Until every client reaches the one, and has left the other."""
-
-        def has_moved():
-            assert not self.failures
-            recent = Counter(self.answers[-30 * len(self._clients) :])
-            return all(recent[each, ip] and not recent[each, without] for each in self._clients)
-
-        wait_until(has_moved, f"calls go to {ip} and not to {without}")
-
-    def stop(self):
-        self._ended.set()
-        self.join()
-
-
-def test_a_rolling_update_a_restart_and_a_new_leader_fail_no_call(
-    api, serve, cleanup, pki, tmp_path
-):
-    # Only the leader listens, so one port stands in for the Service in front of the replicas.
-    address = "127.0.0.1:18000"
-    (container,) = SHIPPED[-1]["spec"]["template"]["spec"]["containers"]
-    arguments = [each.replace("/etc/nearpick", str(pki)) for each in container["args"][1:]]
-    arguments = [each.replace(":18001", ":0") for each in arguments]
-    context = ssl.create_default_context(cafile=pki / "ca.crt")
-    context.load_cert_chain(pki / "tls.crt", pki / "tls.key")
-    backends, numbers = {}, iter(range(1, 250))
-
-    def replica():
-        return serve(*arguments, "--lease-seconds=8", context=context, **as_in_a_pod(api))
-
-    def standby():
-        server = replica()
-        server.wait_for_log("standing by")
-        assert not server.is_ready()
-        return server
-
-    def publish(*terminating):
-        api.apply(endpoint_slice("web", dict.fromkeys(backends, "a"), terminating))
-
-    def add_pod():
-        ip = f"10.244.3.{next(numbers)}"
-        backends[ip] = Backend(ip)
-        cleanup.callback(backends[ip].stop)
-        return ip
-
-    def replace_a_pod():
-        old, new = next(iter(backends)), add_pod()
-        publish()
-        publish(old)
-        traffic.wait_for(new, without=old)
-        backends.pop(old).stop()
-        publish()
-
-    add_pod(), add_pod(), publish()
-    api.apply(service("web"))
-    leader = replica()
-    wait_until(leader.is_ready, "the first replica leads")
-    envoy = Envoy(tmp_path, "default/web:80", address, "a", pki)
-    cleanup.callback(envoy.kill)
-    client = GrpcClient.of_xds("default/web:90", address, "b", pki)
-    cleanup.callback(client.close)
-    traffic = Traffic([envoy.wait(), client])
-    cleanup.callback(traffic.stop)
-    replace_a_pod(), replace_a_pod()
-
+    # One that never saw the label takes the Service over with the Lease.
+    successor = serve(*arguments, environment=api.environment)
+    successor.wait_for_log("standing by")
     leader.stop()
-    assert not api.must("GET", LEASE)["spec"].get("holderIdentity")
-    leader = replica()
-    replace_a_pod()
+    with Ads(successor.address, "c") as ads:
+        assert zone_shares(*ads.fetch(EDS, "default/used:80")) == {"a": 1}
+        api.apply(service("used", labels={"nearpick/serve": "false"}))
+        assert ads.next(EDS) == [EDS(cluster_name="default/used:80")]
+    assert successor.status()["problems"] == {}
+    successor.stop()
 
-    for end in "stop", "kill":
-        successor = standby()
-        getattr(leader, end)()
-        replace_a_pod()
-        leader = successor
-        assert leader.is_ready()
-    wait_until(lambda: leader.metric("streams", protocol="lrs") == 2, "both clients report again")
 
-    lease = api.must("GET", LEASE)
-    assert lease["spec"]["leaseTransitions"] >= 3
-    lease["metadata"] = {"name": "nearpick", "namespace": "nearpick"}
-    api.apply({**lease, "spec": {"holderIdentity": "another", "leaseDurationSeconds": 4}})
-    leader.wait_for_log("lost the Lease")
-    assert not leader.is_ready()
-    replace_a_pod()
-    assert leader.status()["rejections"] == traffic.failures == []
+def test_the_guessed_demand_follows_the_nodes(api, serve, cleanup):
+    def wait_for_home(share):
+        while zone_shares(*ads.next(EDS))["c"] != pytest.approx(share):
+            pass
+
+    for zone in "abc":
+        api.apply(node(zone, 8 if zone == "c" else 4))
+    for zone in "ab":
+        cleanup.callback(api.delete, node(zone, 4))
+    api.apply(service("cpu", labels={"tier": "cpu"}))
+    api.apply(endpoint_slice("cpu", PODS))
+    server = serve("--kubernetes", "--selector=tier=cpu", environment=api.environment)
+    ads = cleanup.enter_context(Ads(server.address, "c"))
+    ads.ask(EDS, "default/cpu:80")
+    wait_for_home(0.24 / (8 / 16))
+    api.must("PATCH", "/api/v1/nodes/node-c/status?fieldManager=test&force=true", node("c", 32))
+    wait_for_home(0.24 / (32 / 40))
+    api.delete(node("c", 32))
+    wait_until(
+        lambda: server.metric("demand_share", service="default/cpu:80", zone="a") == 0.5,
+        "the Node is gone",
+    )
+
+
+def test_one_namespace_without_nodes_needs_only_a_role(api, serve):
+    rbac, here = "rbac.authorization.k8s.io", {"name": "team", "namespace": "team"}
+    (cluster_role,) = (each for each in SHIPPED if each["kind"] == "ClusterRole")
+    api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}})
+    api.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": here})
+    api.apply(
+        {**cluster_role, "kind": "Role", "metadata": here, "rules": cluster_role["rules"][:2]}
+    )
+    binding = {"apiVersion": f"{rbac}/v1", "kind": "RoleBinding", "metadata": here}
+    binding["roleRef"] = {"apiGroup": rbac, "kind": "Role", "name": "team"}
+    api.apply({**binding, "subjects": [{"kind": "ServiceAccount", **here}]})
+    for namespace in "team", "default":
+        api.apply(service("mine", namespace=namespace, labels={"tier": "team"}))
+        api.apply(endpoint_slice("mine", PODS, namespace=namespace))
+    config = kubeconfig(api, "team", token_of(api, "team", "team"))
+    arguments = "--kubernetes", f"--kubeconfig={config}", "--namespace=team", "--selector=tier=team"
+    server, greedy = serve(*arguments, "--no-nodes"), serve(*arguments)
+    with Ads(server.address, "c") as ads:
+        assert [cluster.name for cluster in ads.fetch(CDS)] == ["team/mine:80", "team/mine:90"]
+        assert zone_shares(*ads.fetch(EDS, "team/mine:80"))["c"] == pytest.approx(0.72)
+    wait_until(lambda: not server.status()["problems"], "every watch is allowed")
+    greedy.wait_for_log("nodes: .*status 403")
+    assert not greedy.is_ready()

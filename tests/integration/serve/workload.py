@@ -4,6 +4,7 @@ import http.server
 import json
 import os
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -122,3 +123,35 @@ def _own_cluster(name):
             options: {"@type": f"type.googleapis.com/{options}", **http2}
         },
     }
+
+
+class Traffic(threading.Thread):
+    """Calls through each client in turn, with no retry."""
+
+    def __init__(self, clients):
+        super().__init__()
+        self._clients, self._ended = clients, threading.Event()
+        self.answers, self.failures = [], []
+        self.start()
+
+    def run(self):
+        while not self._ended.wait(0.02):
+            for client in self._clients:
+                try:
+                    self.answers.append((client, client.call()))
+                except Exception as error:
+                    self.failures.append(error)
+
+    def wait_for(self, ip, *, without):
+        """Until every client reaches the one, and has left the other."""
+
+        def has_moved():
+            assert not self.failures
+            recent = Counter(self.answers[-30 * len(self._clients) :])
+            return all(recent[each, ip] and not recent[each, without] for each in self._clients)
+
+        wait_until(has_moved, f"calls go to {ip} and not to {without}")
+
+    def stop(self):
+        self._ended.set()
+        self.join()
