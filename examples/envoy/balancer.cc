@@ -8,8 +8,6 @@ namespace balancer {
 namespace {
 
 constexpr std::chrono::seconds kUpkeepInterval{1};
-// Envoy does not count a try as active while it connects. This is its default limit for that.
-constexpr std::chrono::seconds kConnectTime{5};
 
 ByText<Balancer*>& BalancersOfThisThread() {
   thread_local ByText<Balancer*> by_cluster;
@@ -18,6 +16,10 @@ ByText<Balancer*>& BalancersOfThisThread() {
 
 Host& HostOf(const nearpick_endpoint* endpoint) {
   return *static_cast<Host*>(nearpick_endpoint_user_data(endpoint));
+}
+
+std::uint64_t CountOf(envoy::Cluster* cluster, const Host& host, envoy::HostCounter counter) {
+  return envoy::HostCount(cluster, host.priority, host.index, counter);
 }
 
 struct Asker {
@@ -55,9 +57,10 @@ Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
 
 Balancer::~Balancer() {
   for (auto& [address, host] : hosts_) Release(host, host.tries.size());
+  if (selector_ == nullptr) return;
+  settings_.AddWorkers(-1);
   // A cluster's replacement is made before the old one goes.
-  if (selector_ != nullptr && Of(cluster_name_) == this)
-    BalancersOfThisThread().erase(cluster_name_);
+  if (Of(cluster_name_) == this) BalancersOfThisThread().erase(cluster_name_);
 }
 
 Balancer* Balancer::Of(std::string_view cluster) {
@@ -79,6 +82,7 @@ bool Balancer::Start() {
   picker_ = Make<nearpick_picker>(settings_.name(), nearpick_picker_new, selector.get());
   if (picker_ == nullptr) return false;
   selector_ = std::move(selector);
+  settings_.AddWorkers(1);
   BalancersOfThisThread()[cluster_name_] = this;
   OnHostsChanged();
   return true;
@@ -114,11 +118,14 @@ void Balancer::Tick() {
 // Returns the time.
 Time Balancer::CatchUp() {
   const Time now = Time::clock::now();
+  if (now >= sweep_at_) {
+    sweep_at_ = now + SweepInterval();
+    ReleaseUnlogged(now, /*is_full=*/false);
+  }
   if (now < tick_at_ && now < upkeep_at_) return now;
   Tick();
   if (now >= upkeep_at_) {
     upkeep_at_ = now + kUpkeepInterval;
-    ReleaseUnlogged(now);
     Publish();
   }
   return Time::clock::now();
@@ -142,9 +149,17 @@ const Host* Balancer::Pick(envoy::Request* request) {
   }
   nearpick_lease lease;
   const nearpick_endpoint* endpoint = Choose(question, lease);
+  if (endpoint == nullptr && now >= full_sweep_at_ &&
+      nearpick_picker_miss(picker_.get()) == NEARPICK_MISS_ALL_FULL) {
+    if (ReleaseUnlogged(now, /*is_full=*/true)) {
+      endpoint = Choose(question, lease);
+    } else {
+      full_sweep_at_ = now + SweepInterval();
+    }
+  }
   if (endpoint == nullptr && asker.has_avoided) {
-    asker.request =
-        nullptr;  // As in Envoy's own balancers, a host tried before is better than none.
+    // As in Envoy's own balancers, a host tried before is better than none.
+    asker.request = nullptr;
     endpoint = Choose(question, lease);
   }
   if (endpoint == nullptr) {
@@ -154,32 +169,28 @@ const Host* Balancer::Pick(envoy::Request* request) {
   settings_.Count(Counter::kPicks);
   Host& host = HostOf(endpoint);
   if (is_logged_) {
-    host.tries.push_back({lease, now});
+    host.tries.Add(lease, now, CountOf(cluster_, host, envoy::HostCounter::kRequests));
     settings_.BeginFlight();
   }
   return &host;
 }
 
-// Nothing names a request to both hooks, so a try is known by its host and the time that it began.
-// Two that began together may swap leases, which changes no count.
 nearpick_lease Balancer::TakeLease(std::string_view address, Host& host, Time began) {
-  nearpick_lease lease = {};
-  if (host.tries.empty()) {
-    // It began before the logger was heard, or a session's override chose its host.
-    nearpick_request request = {};
-    request.size = sizeof request;
-    request.prefer = address.data();
-    request.prefer_size = address.size();
-    request.accept = IsThatHost;
-    request.context = &host;
-    nearpick_acquire_for(picker_.get(), &request, &lease);
-    return lease;
+  if (!host.tries.empty()) {
+    settings_.EndFlights(1);
+    return host.tries.Take(began);
   }
-  auto mine = std::ranges::upper_bound(host.tries, began, {}, &Try::began);
-  if (mine != host.tries.begin()) --mine;
-  lease = mine->lease;
-  host.tries.erase(mine);
-  settings_.EndFlight();
+  // It was taken for unlogged, it began before the logger was heard, or a session's override chose
+  // its host.
+  if (unlogged_ > 0) --unlogged_;
+  nearpick_request request = {};
+  request.size = sizeof request;
+  request.prefer = address.data();
+  request.prefer_size = address.size();
+  request.accept = IsThatHost;
+  request.context = &host;
+  nearpick_lease lease;
+  nearpick_acquire_for(picker_.get(), &request, &lease);
   return lease;
 }
 
@@ -192,8 +203,9 @@ void Balancer::OnOutcome(std::string_view address, const Outcome& outcome) {
   const auto host = hosts_.find(address);
   if (host == hosts_.end()) return;
   nearpick_lease lease = TakeLease(address, host->second, now - outcome.age);
+  if (outcome.was_answered) host->second.tries.NoteAnswer(now - outcome.age, now);
   if (!outcome.ok) {
-    nearpick_lease_release(&lease);
+    nearpick_lease_release_timed(&lease, outcome.latency.count());
   } else if (outcome.load.empty()) {
     nearpick_lease_finish_timed(&lease, *outcome.ok, outcome.latency.count());
   } else {
@@ -204,33 +216,42 @@ void Balancer::OnOutcome(std::string_view address, const Outcome& outcome) {
     nearpick_lease_finish_with_load(&lease, *outcome.ok, outcome.latency.count(), &load);
     settings_.Count(Counter::kLoadReports);
   }
-  // Upkeep is left to a pick, since Envoy may still count this try as active.
+  // A sweep is left to a pick, since Envoy may still count this try as active.
   if (now >= tick_at_) Tick();
 }
 
 void Balancer::Release(Host& host, std::size_t oldest) {
-  for (std::size_t i = 0; i < oldest; ++i) {
-    nearpick_lease_release(&host.tries[i].lease);
-    settings_.EndFlight();
-  }
+  host.tries.ReleaseOldest(oldest);
+  settings_.EndFlights(oldest);
   settings_.Count(Counter::kUnlogged, oldest);
-  host.tries.erase(host.tries.begin(), std::next(host.tries.begin(), oldest));
 }
 
-// A mirrored request, or one from a listener without the logger, is never logged. Envoy's own count
-// of a host's active requests shows that such tries are over.
-void Balancer::ReleaseUnlogged(Time now) {
+// Until it is released, such a try looks like a host that has not answered, and takes up room.
+// Returns whether it found any.
+bool Balancer::ReleaseUnlogged(Time now, bool is_full) {
+  const std::uint64_t before = unlogged_;
   for (auto& [address, host] : hosts_) {
     if (host.tries.empty() || !host.is_listed) continue;
-    const std::size_t old =
-        std::ranges::upper_bound(host.tries, now - kConnectTime, {}, &Try::began) -
-        host.tries.begin();
-    const std::uint64_t active =
-        envoy::HostCount(cluster_, host.priority, host.index, envoy::HostCounter::kActiveRequests);
-    if (old <= active) continue;
-    Release(host, old - active);
+    const Activity activity = {CountOf(cluster_, host, envoy::HostCounter::kRequests),
+                               CountOf(cluster_, host, envoy::HostCounter::kActiveRequests)};
+    std::size_t over = host.tries.CountSurelyOver(activity, now);
+    if (unlogged_ > 0 || (is_full && activity.active == 0)) {
+      over = std::max(over, host.tries.CountLikelyOver(activity));
+    }
+    if (unlogged_ > 0 && !settings_.has_one_worker()) {
+      over = std::max(over, host.tries.CountOverdue(activity, now));
+    }
+    if (over == 0) continue;
+    Release(host, over);
+    unlogged_ += over;
     if (logged_at_ < now - kConnectTime) is_logged_ = false;
   }
+  return unlogged_ > before;
+}
+
+// A sweep visits every host, so a large cluster has fewer.
+Time::duration Balancer::SweepInterval() const {
+  return std::chrono::microseconds(10) * std::max<std::int64_t>(std::ssize(hosts_), 100);
 }
 
 void Balancer::Publish() {

@@ -20,8 +20,10 @@ namespace balancer {
 struct Outcome {
   std::optional<bool> ok;          // None if it says nothing of the host, as when the client left.
   std::chrono::nanoseconds age{};  // Since it began.
-  std::chrono::nanoseconds latency{};  // Until the first byte of the response, or else the end.
-  std::string_view load;               // ORCA's header, if it had one.
+  // Until the first byte of the response, or else the end, less the time of the upload.
+  std::chrono::nanoseconds latency{};
+  bool was_answered = false;
+  std::string_view load;  // ORCA's header, if it had one.
 };
 
 // Belongs to the thread that made it. Envoy tells each thread of a change at its own time, and
@@ -51,7 +53,8 @@ class Balancer {
   const nearpick_endpoint* Choose(const nearpick_request& request, nearpick_lease& lease);
   nearpick_lease TakeLease(std::string_view address, Host& host, Time began);
   void Release(Host& host, std::size_t oldest);
-  void ReleaseUnlogged(Time now);
+  bool ReleaseUnlogged(Time now, bool is_full);
+  Time::duration SweepInterval() const;
   void Publish();
 
   const Settings& settings_;
@@ -59,11 +62,16 @@ class Balancer {
   std::string cluster_name_;
   Hosts hosts_;
   Time tick_at_ = Time::max();
+  Time sweep_at_;
+  Time full_sweep_at_;
   Time upkeep_at_;
   // Only the access logger can end a lease, so none is taken until it is seen to cover this
   // cluster.
   bool is_logged_ = false;
   Time logged_at_;
+  // Tries that were released as unlogged, less the logs that then found no lease. Above 0, the
+  // cluster has tries of both kinds. At 0, a guess that one is over could only be wrong.
+  std::uint64_t unlogged_ = 0;
   // Null until the first pick. Envoy also makes balancers that never pick.
   Owned<nearpick_selector> selector_;
   Owned<nearpick_picker> picker_;

@@ -28,7 +28,7 @@ inline Text TextOf(std::string_view text) { return {text.data(), text.size()}; }
 
 // NOLINTNEXTLINE(performance-enum-size): the sizes are Envoy's.
 enum class Level : int { kDebug = 1, kWarning = 3, kError = 4 };
-enum class HostCounter : int { kActiveRequests = 7 };
+enum class HostCounter : int { kRequests = 5, kActiveRequests = 7 };
 enum class Headers : int { kRequest = 0, kResponse = 2, kResponseTrailers = 3 };
 enum class LogKind : int { kDownstreamEnd = 6, kUpstreamEnd = 9 };
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <deque>
+#include <vector>
 
 namespace balancer {
 namespace {

@@ -3,7 +3,6 @@
 #ifndef NEARPICK_EXAMPLES_ENVOY_HOSTS_H_
 #define NEARPICK_EXAMPLES_ENVOY_HOSTS_H_
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,15 +10,13 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "envoy.h"
 #include "nearpick/c.h"
 #include "settings.h"
+#include "tries.h"
 
 namespace balancer {
-
-using Time = std::chrono::steady_clock::time_point;
 
 // Keyed by text, and searched with no allocation.
 struct TextHash : std::hash<std::string_view> {
@@ -28,11 +25,6 @@ struct TextHash : std::hash<std::string_view> {
 template <typename Value>
 using ByText = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
-struct Try {
-  nearpick_lease lease;
-  Time began;
-};
-
 // An endpoint's user data. Its indexes hold until the next change of the cluster.
 struct Host {
   bool is_listed = false;
@@ -40,7 +32,7 @@ struct Host {
   std::size_t index = 0;
   std::optional<std::uint32_t> healthy_index;  // Envoy takes no other host from a module.
 
-  std::vector<Try> tries;  // In flight, oldest first.
+  Tries tries;
   // The endpoint's counters, when they were last added to Envoy's.
   std::uint64_t ejections = 0;
   std::uint64_t ignored_load_reports = 0;

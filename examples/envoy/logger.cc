@@ -51,14 +51,22 @@ bool HasWaitedItsTime(envoy::LogEntry* entry, const envoy::Timing& timing) {
   return limit > 0 && !is_uploading && waited >= std::chrono::milliseconds(limit) * 0.9;
 }
 
+// An upload goes at the client's pace, so that time is not the host's.
+std::chrono::nanoseconds LatencyOf(const envoy::Timing& timing) {
+  const std::int64_t end =
+      timing.first_byte_received >= 0 ? timing.first_byte_received : timing.end;
+  const std::int64_t sent = timing.last_byte_sent >= 0 ? std::min(timing.last_byte_sent, end) : end;
+  const std::int64_t upload = timing.first_byte_sent >= 0 ? sent - timing.first_byte_sent : 0;
+  return std::chrono::nanoseconds(std::max<std::int64_t>(end - upload, 0));
+}
+
 Outcome OutcomeOf(envoy::LogEntry* entry) {
   envoy::Timing timing = {};
   envoy::ReadTiming(entry, &timing);
   Outcome outcome;
   outcome.age = std::chrono::nanoseconds(std::max<std::int64_t>(timing.end, 0));
-  outcome.latency = timing.first_byte_received >= 0
-                        ? std::chrono::nanoseconds(timing.first_byte_received)
-                        : outcome.age;
+  outcome.latency = LatencyOf(timing);
+  outcome.was_answered = timing.first_byte_received >= 0;
 
   constexpr std::uint64_t kBroken =
       envoy::kConnectFailed | envoy::kConnectionEnded | envoy::kRemoteReset | envoy::kProtocolError;

@@ -4,6 +4,7 @@
 #define NEARPICK_EXAMPLES_ENVOY_SETTINGS_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -53,7 +54,13 @@ class Settings {
     envoy::AddToCounter(policy_, counters_[static_cast<std::size_t>(counter)], nullptr, 0, by);
   }
   void BeginFlight() const { envoy::RaiseGauge(policy_, in_flight_, nullptr, 0, 1); }
-  void EndFlight() const { envoy::LowerGauge(policy_, in_flight_, nullptr, 0, 1); }
+  void EndFlights(std::uint64_t count) const {
+    envoy::LowerGauge(policy_, in_flight_, nullptr, 0, count);
+  }
+
+  // Of the threads that pick.
+  void AddWorkers(int change) const { workers_ += change; }
+  bool has_one_worker() const { return workers_ == 1; }
 
   // Logs them unless they are the last that any thread gave.
   void Warn(std::string_view lines) const;
@@ -71,6 +78,7 @@ class Settings {
   std::array<std::size_t, static_cast<std::size_t>(Counter::kIgnoredLoadReports) + 1> counters_{};
   std::size_t in_flight_ = 0;
 
+  mutable std::atomic<int> workers_ = 0;
   mutable std::mutex mutex_;
   mutable std::string warnings_;
 };

@@ -87,6 +87,7 @@ class HostedEnvoy:
     Args:
         policy: That cluster's load_balancing_policy.
         route: More fields of the route's action.
+        cluster: More fields of the cluster.
         logs: The router's upstream_log.
         callers: The endpoints of a local cluster, which Envoy's own zone policies need.
     """
@@ -99,12 +100,14 @@ class HostedEnvoy:
         endpoints,
         *,
         route=None,
+        cluster=None,
         logs=(LOGGER,),
         zone="",
         callers=None,
         workers=1,
     ):
         self._binary, self._folder, self._workers, self._zone = binary, folder, workers, zone
+        self._cluster = cluster or {}
         (folder / "xds").mkdir()  # Envoy hears of every write there, so its log goes elsewhere.
         self._set_file("endpoints", ASSIGNMENT, [assignment("web", endpoints)])
         self._set_cluster(policy)
@@ -235,6 +238,7 @@ class HostedEnvoy:
             "connect_timeout": f"{PATIENCE}s",
             "common_lb_config": {"update_merge_window": "0s"},
             "load_balancing_policy": policy,
+            **self._cluster,
         }
         self._set_file("clusters", "config.cluster.v3.Cluster", [cluster] if policy else [])
 

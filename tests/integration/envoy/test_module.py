@@ -42,6 +42,7 @@ class Handler(socketserver.StreamRequestHandler):
         if backend.manner == "reset":
             self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             return False
+        self.rfile.read(backend.body_size)
         time.sleep(backend.delay)
         head = f"HTTP/1.1 {backend.status} X\r\nContent-Length: {len(backend.address)}\r\n"
         self.wfile.write(f"{head}{backend.headers}\r\n{backend.address}".encode())
@@ -53,7 +54,7 @@ class Backend(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
     request_queue_size = 128
-    manner, status, headers, delay, asked = "answer", 200, "", 0, 0
+    manner, status, headers, delay, asked, body_size = "answer", 200, "", 0, 0, 0
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -323,11 +324,15 @@ def test_without_the_logger_no_lease_is_taken(start, live):
     assert envoy.ours("in_flight") == 0
 
 
+LOGGER_BY_HEADER = {
+    **LOGGER,
+    "filter": {"header_filter": {"header": {"name": "logged", "present_match": True}}},
+}
+
+
 def test_tries_that_are_never_logged_are_released_but_a_long_one_is_not(start, backend):
-    header = {"name": "logged", "present_match": True}
-    logger = {**LOGGER, "filter": {"header_filter": {"header": header}}}
     host = backend()
-    envoy = start({}, [host.address], logs=[logger])
+    envoy = start({}, [host.address], logs=[LOGGER_BY_HEADER])
     envoy.send(1, logged="yes")
     with envoy.connect() as waiting:
         host.manner = "hang"
@@ -335,7 +340,6 @@ def test_tries_that_are_never_logged_are_released_but_a_long_one_is_not(start, b
         wait_until(lambda: host.asked == 2, "it is in flight")
         host.manner = "answer"
         envoy.send(5)
-        assert envoy.ours("in_flight") == 6
 
         def is_alone():
             envoy.send(1, logged="yes")
@@ -345,6 +349,70 @@ def test_tries_that_are_never_logged_are_released_but_a_long_one_is_not(start, b
         wait_until(is_alone, "the others are released")
         assert envoy.ours("in_flight") == 1
     assert settle(envoy)["unlogged"] == 5
+
+
+def test_a_mirrored_try_is_logged_like_any_other(start, live):
+    envoy = start({}, live(2), route={"request_mirror_policies": [{"cluster": "web"}]})
+    envoy.send(10)
+    assert settle(envoy) == {"successes": 20, "failures": 0, "released": 0, "unlogged": 0}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_tries_that_are_never_logged_do_not_look_slow(start, backend, workers):
+    fast, slow = [backend(delay=0.002) for _ in range(2)], backend(delay=0.5)
+    hosts = [each.address for each in (*fast, slow)]
+    policy = {"policy": {"picker": "peakEwma"}}
+    envoy = start(policy, hosts, logs=[LOGGER_BY_HEADER], workers=workers)
+
+    def send_both_kinds(_):
+        with envoy.connect() as connection:
+            return Counter(ask(connection, **each) for each in [{"logged": "yes"}, {}] * 75)
+
+    with ThreadPoolExecutor(4) as pool:
+        counts = sum(pool.map(send_both_kinds, range(4)), Counter())
+    assert counts[slow.address] <= 60
+    assert min(counts[each.address] for each in fast) >= 60
+    assert envoy.ours("in_flight") <= 30
+
+
+def test_tries_that_are_never_logged_leave_room_for_the_others(start, live):
+    (host,) = live(1)
+    envoy = start({"policy": {"maxInFlight": 1}}, [host], logs=[LOGGER_BY_HEADER])
+    for _ in range(10):
+        assert envoy.send(1, logged="yes") + envoy.send(2) == {host: 3}
+
+
+def test_tries_that_wait_for_a_connection_keep_their_leases(start, backend):
+    host = backend(delay=0.02)
+    limit = {"circuit_breakers": {"thresholds": [{"max_connections": 1}]}}
+    envoy = start({}, [host.address], cluster=limit, workers=2)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(envoy.send, [10] * 8))
+    assert settle(envoy) == {"successes": 80, "failures": 0, "released": 0, "unlogged": 0}
+
+
+@pytest.mark.parametrize("finishes", [True, False])
+def test_a_slow_upload_does_not_make_its_host_look_slow(start, backend, finishes):
+    fast, slow = backend(), backend(delay=0.3)
+    envoy = start({"policy": {"picker": "peakEwma"}}, [fast.address])
+    envoy.send(1)
+    fast.body_size = 2
+    with envoy.connect() as connection:
+        connection.request("POST", "/", body="a", headers={"Content-Length": "2"})
+        time.sleep(1.5)
+        if finishes:
+            connection.send(b"b")
+            assert connection.getresponse().read().decode() == fast.address
+    settle(envoy)
+    fast.body_size = 0
+    envoy.set_endpoints([fast.address, slow.address])
+    assert envoy.send(20)[slow.address] <= 3
+
+
+def test_the_logger_finds_a_cluster_whose_statistics_have_another_name(start, live):
+    envoy = start({}, live(1), cluster={"alt_stat_name": "other"})
+    envoy.send(3)
+    assert settle(envoy)["successes"] == 3
 
 
 def test_300_changes_under_load_fail_no_request(start, live):

@@ -1,0 +1,67 @@
+// One thread's tries in flight at one host.
+
+#ifndef NEARPICK_EXAMPLES_ENVOY_TRIES_H_
+#define NEARPICK_EXAMPLES_ENVOY_TRIES_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "nearpick/c.h"
+
+namespace balancer {
+
+using Time = std::chrono::steady_clock::time_point;
+
+// Envoy does not count a try while it connects. This is its default limit for that.
+inline constexpr std::chrono::seconds kConnectTime{5};
+
+// Envoy's own counts of a host's requests. All threads share them.
+struct Activity {
+  std::uint64_t begun = 0;
+  std::uint64_t active = 0;
+};
+
+// The access logger ends a try, but it never sees one from a listener without it or from a filter's
+// own call, and nothing marks those at the pick. Only Envoy's counts show that they are over.
+class Tries {
+ public:
+  bool empty() const { return tries_.empty(); }
+  std::size_t size() const { return tries_.size(); }
+
+  // `begun` is the host's Activity::begun at this moment.
+  void Add(const nearpick_lease& lease, Time now, std::uint64_t begun);
+  // Nothing names a request to both hooks, so a try is known by the time that it began. Two that
+  // began together may swap leases, which changes no count. There must be one.
+  nearpick_lease Take(Time began);
+  void NoteAnswer(Time began, Time ended);
+  // Their wait says nothing of the host, which may have answered at once.
+  void ReleaseOldest(std::size_t count);
+
+  // Three counts of the tries that are over, each bolder than the last.
+  // Those that cannot still be waiting for a connection, less the host's active requests.
+  std::size_t CountSurelyOver(Activity activity, Time now) const;
+  // The same, if the requests that the host has begun were ours.
+  std::size_t CountLikelyOver(Activity activity) const;
+  // Those that it would have ended by now. Other threads' requests hide them from the first two.
+  std::size_t CountOverdue(Activity activity, Time now) const;
+
+ private:
+  struct Try {
+    nearpick_lease lease;
+    Time began;
+    std::uint64_t begun_before;
+  };
+
+  std::size_t CountBegunBy(Time time) const;
+
+  std::vector<Try> tries_;  // Oldest first.
+  // Of the last try that was logged with a response.
+  Time answered_began_;
+  Time::duration answered_in_{};
+};
+
+}  // namespace balancer
+
+#endif  // NEARPICK_EXAMPLES_ENVOY_TRIES_H_
