@@ -206,6 +206,12 @@ static void TellsWhichEndpointsChangeTheirRole(void) {
   const nearpick_changes changes = {.size = sizeof changes, .remove = &gone, .remove_count = 1};
   CHECK_OK(nearpick_selector_apply(selector, &changes));
   CHECK(strcmp(heard, "1: a:1 2>0 b:1 1>2") == 0);
+  nearpick_endpoint_spec spec = SPEC(.address = "b:1", .user_value = 7);
+  CHECK_OK(nearpick_selector_set_endpoints(selector, &spec, 1));
+  CHECK(strcmp(heard, "1: b:1 2>0 b:1 0>2") == 0);
+  spec.weight = 2;
+  CHECK_OK(nearpick_selector_set_endpoints(selector, &spec, 1));
+  CHECK(strcmp(heard, "1:") == 0);
   nearpick_selector_free(selector);
 }
 

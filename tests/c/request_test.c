@@ -96,6 +96,28 @@ static void TicksAdvanceARamp(void) {
   nearpick_selector_free(selector);
 }
 
+static void OnlyTheEndpointsPartOfACancelledWaitCounts(void) {
+  nearpick_selector* selector =
+      NewSelector("{endpoints: [a:1, b:1], policy: {picker: peakEwma}}", &kOptions);
+  nearpick_picker* picker = NewPicker(selector);
+  nearpick_request request = {.size = sizeof request, .prefer = "a:1", .prefer_size = 3};
+  nearpick_lease a, b;
+  nearpick_acquire_for(picker, &request, &a);
+  request.prefer = "b:1";
+  nearpick_acquire_for(picker, &request, &b);
+  now += 5 * SECOND;
+  nearpick_lease_finish_timed(&b, true, SECOND);
+  nearpick_lease_release_timed(&a, SECOND / 100);
+  int won = 0;
+  for (int i = 0; i < 100; ++i) {
+    won += IsAt(nearpick_acquire(picker, NULL, 0, &a), "a:1");
+    nearpick_lease_release(&a);
+  }
+  CHECK(won == 50);
+  nearpick_picker_free(picker);
+  nearpick_selector_free(selector);
+}
+
 static void RunningOutOfMemoryIsAnError(void) {
   nearpick_selector* selector = NewSelector("endpoints: [a:1]", &kOptions);
   const nearpick_endpoint_spec spec = SPEC(.address = "b:1");
@@ -110,6 +132,7 @@ int main(void) {
   RetriesGoElsewhereAndAllocateNothing();
   SaysWhyItMissed();
   TicksAdvanceARamp();
+  OnlyTheEndpointsPartOfACancelledWaitCounts();
   RunningOutOfMemoryIsAnError();
   return 0;
 }

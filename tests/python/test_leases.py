@@ -42,6 +42,7 @@ def reason(call, *arguments, **keywords):
         (lambda lease: lease.finish(ok=False), (0, 0, 1, 0)),
         (lambda lease: lease.finish(np.False_, None), (0, 0, 1, 0)),
         (lambda lease: lease.release(), (0, 0, 0, 1)),
+        (lambda lease: lease.release(latency="5ms"), (0, 0, 0, 1)),
     ],
 )
 def test_only_the_first_end_counts(end, want):
