@@ -30,10 +30,16 @@ class Certificates:
         self.needs_client = files.client_ca is not None
 
     def for_xds(self) -> grpc.ServerCredentials:
-        # gRPC calls this from its own threads, for each new connection.
-        return grpc.dynamic_ssl_server_credentials(
-            self._latest_for_xds, lambda: self._latest_for_xds, self.needs_client
-        )
+        given = self._latest_for_xds
+
+        def if_changed() -> grpc.ServerCertificateConfiguration | None:
+            # gRPC calls this from its own threads, for each new connection. Given a configuration,
+            # it frees the last one under any handshake that is just starting, and can crash.
+            nonlocal given
+            before, given = given, self._latest_for_xds
+            return None if given is before else given
+
+        return grpc.dynamic_ssl_server_credentials(given, if_changed, self.needs_client)
 
     async def follow(self, catalog: Catalog) -> None:
         while True:

@@ -2,12 +2,16 @@
 
 import shutil
 import ssl
+from contextlib import ExitStack
 
 import grpc
 import pytest
-from running import PATIENCE, wait_until
+from running import PATIENCE, connect, wait_until
 from serving import http_get, make_certificates, write_document
 from xds_client import CDS, EDS, Ads, Lrs, hosts, zone_shares
+
+from nearpick.serve.settings import TlsFiles
+from nearpick.serve.tls import Certificates
 
 
 @pytest.fixture
@@ -146,3 +150,20 @@ def test_a_client_that_does_not_read_holds_up_nobody_and_skips_to_the_present(se
             write(port)
             assert port_in(quick) == port
         assert len(list(iter(lambda: port_in(slow), 8))) < 6
+
+
+def test_a_whole_fleet_may_connect_at_once_over_tls(serve, path, pki):
+    server = serve(path, "--cluster=web", f"--tls-cert={pki}/tls.crt", f"--tls-key={pki}/tls.key")
+    for _ in range(10):
+        with ExitStack() as connections:
+            for _ in range(500):
+                connections.enter_context(connect(server.address))
+    credentials = grpc.ssl_channel_credentials((pki / "ca.crt").read_bytes())
+    with Ads(server.address, "a", credentials=credentials) as ads:
+        assert ads.fetch(EDS, "web")
+
+
+def test_grpc_is_given_a_certificate_only_when_it_is_new(pki, monkeypatch):
+    """The crash that the test above is for comes only by chance."""
+    monkeypatch.setattr(grpc, "dynamic_ssl_server_credentials", lambda _, fetch, __: fetch)
+    assert Certificates(TlsFiles(pki / "tls.crt", pki / "tls.key", None)).for_xds()() is None
