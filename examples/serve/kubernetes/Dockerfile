@@ -7,7 +7,7 @@ RUN python3 -m venv /opt/nearpick && /opt/nearpick/bin/pip install "/source[serv
 
 FROM debian:12-slim
 RUN apt-get update && apt-get install -y --no-install-recommends \
-  python3 libabsl20220623 libxxhash0 libyaml-0-2 && rm -rf /var/lib/apt/lists/*
+  python3 libabsl20220623 libyaml-0-2 && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/nearpick /opt/nearpick
 USER 65532
 ENTRYPOINT ["/opt/nearpick/bin/nearpick"]
