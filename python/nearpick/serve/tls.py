@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from typing import Any
 
 import grpc
 
@@ -32,7 +33,7 @@ class Certificates:
     def for_xds(self) -> grpc.ServerCredentials:
         given = self._latest_for_xds
 
-        def if_changed() -> grpc.ServerCertificateConfiguration | None:
+        def if_changed() -> Any:  # The stubs do not know that None means no change.
             # gRPC calls this from its own threads, for each new connection. Given a configuration,
             # it frees the last one under any handshake that is just starting, and can crash.
             nonlocal given
