@@ -24,7 +24,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # See bindings/finalization.cc.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bindings/finalization.cc)
   file(STRINGS bindings/finalization.cc wrapped REGEX "^NEARPICK_WRAP\\(")
-  list(TRANSFORM wrapped REPLACE "^NEARPICK_WRAP\\(([A-Za-z_]+).*$" "LINKER:--wrap=\\1")
+  # lld ignores --wrap for a function that nothing calls, and the module then cannot be loaded.
+  list(TRANSFORM wrapped REPLACE "^NEARPICK_WRAP\\(([A-Za-z_]+).*$" "LINKER:--wrap=\\1,--undefined=\\1")
   target_link_options(nearpick_python PRIVATE ${wrapped})
 endif()
 
