@@ -188,11 +188,52 @@ def hundred():
     return fleet.plan(n.Policy(), "a"), [each.address for each in fleet.endpoints]
 
 
-@pytest.mark.parametrize("requests", [200, 1000])
+@pytest.mark.parametrize("requests", [95, 100, 105, 110, 125, 150, 200, 1000])
 def test_a_proxy_that_never_uses_half_of_its_backends_fails(requests):
     plan, addresses = hundred()
     with pytest.raises(AssertionError, match=r"50 of 100, such as .* got nothing"):
         testing.assert_counts(plan, Counter(addresses[i % 50] for i in range(requests)))
+
+
+def chance_of_unused(outcomes, requests, unused):
+    """That at least so many of equal outcomes are never drawn."""
+    used = np.arange(outcomes + 1)
+    chances = (used == 0) * 1.0
+    for _ in range(requests):
+        chances = chances * used / outcomes + np.roll(chances * (1 - used / outcomes), 1)
+    return chances[: outcomes - unused + 1].sum()
+
+
+@pytest.mark.parametrize(("size", "requests"), [(100, 60), (100, 100), (100, 400), (20, 60)])
+@pytest.mark.parametrize("rate", [1e-2, 1e-6])
+def test_the_unused_are_judged_by_their_exact_chance(size, requests, rate):
+    plan = testing.build_fleet([size]).plan()
+    draws = random.Random(1)
+
+    def fails_with(unused):
+        used = list(plan.shares)[unused:]
+        counts = Counter(used + draws.choices(used, k=requests - len(used)))
+        return fails(testing.assert_counts, plan, counts, false_alarm_rate=rate)
+
+    least = next(u for u in range(size) if chance_of_unused(size, requests, u) < rate / 2.2)
+    assert fails_with(least)
+    assert not fails_with(
+        next(u for u in range(size) if chance_of_unused(size, requests, u) < rate) - 1
+    )
+
+
+def test_random_draws_among_half_of_100_backends_fail_at_100_requests():
+    plan, _ = hundred()
+    assert alarms(plan, [0.02] * 50 + [0] * 50, 100, 100) >= 0.9
+
+
+@pytest.mark.parametrize("weights", [[1] * 100, [1, 2, 7] * 30, [500] + [1] * 99])
+def test_few_requests_to_many_backends_keep_the_rate(weights):
+    fleet = testing.build_fleet([weights])
+    plan = fleet.plan()
+    assert alarms(plan, list(plan.shares.values()), 100, 300, false_alarm_rate=0.1) <= 0.1
+    for requests in range(10, 400, 13):
+        testing.assert_counts(plan, fleet.selector(seed=requests).count_picks(requests))
 
 
 def test_many_small_deficits_fail_together():
