@@ -2,29 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <functional>
-#include <numeric>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "base/hash_map.h"
-#include "base/random.h"
 
 namespace nearpick::internal {
 namespace {
 
-using Point = Ring::Point;
-using Points = Ring::Points;
+using Point = RingLayout::Point;
 
-constexpr std::uint64_t kTop = ~std::uint64_t{0};
-constexpr std::size_t kSmallRing = 4096;
-constexpr std::size_t kLargeRing = 1 << 17;
-constexpr std::uint32_t kNoSite = ~std::uint32_t{0};
-constexpr Wide kLap = Wide{1} << 64;
+constexpr std::uint32_t kNoSite = RingLayout::kNoSite;
+// A layout is kept while at most one site in so many has left or joined. A look-up that lands on
+// one that has left mispredicts a branch.
+constexpr std::size_t kSitesToOneChanged = 32;
 
 void AddPoints(const HashMember& site, std::uint32_t index, std::size_t count, Ring::Function hash,
                std::vector<Point>& points) {
@@ -37,64 +31,6 @@ void AddPoints(const HashMember& site, std::uint32_t index, std::size_t count, R
     points.push_back({hash(name), index});
   }
 }
-
-// Hashes are uniform, so one pass into buckets leaves next to nothing to sort.
-void Sort(std::vector<Point>& points) {
-  const auto bucket = [&](Point p) {
-    return static_cast<std::size_t>(Below(p.place, points.size() / 4 + 1));
-  };
-  std::vector<std::uint32_t> next(points.size() / 4 + 2);
-  for (const Point point : points) ++next[bucket(point) + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  std::vector<Point> sorted(points.size());
-  for (const Point point : points) sorted[next[bucket(point)]++] = point;
-  std::uint32_t begin = 0;
-  for (const std::uint32_t end : next) {
-    std::sort(sorted.begin() + begin, sorted.begin() + end, [](Point a, Point b) {
-      return std::tie(a.place, a.site) < std::tie(b.place, b.site);
-    });
-    begin = end;
-  }
-  points = std::move(sorted);
-}
-
-// The first `count` of `old`, with their sites renumbered or left out, and the sorted `fresh` among
-// them. It leaves room for one more.
-Points Merge(const Points& old, std::size_t count, std::span<const std::uint32_t> renumbered,
-             std::span<const Point> fresh) {
-  Points all;
-  all.places.resize(count + fresh.size() + 1);
-  all.sites.resize(all.size());
-  // Through plain pointers, which the compiler knows that no store here changes.
-  const std::uint64_t* const old_places = old.places.data();
-  const std::uint32_t* const old_sites = old.sites.data();
-  std::uint64_t* const places = all.places.data();
-  std::uint32_t* const sites = all.sites.data();
-  std::size_t from = 0;
-  std::size_t size = 0;
-  const auto copy_until = [&](std::size_t end) {
-#pragma GCC unroll 8
-    for (; from < end; ++from) {
-      const std::uint32_t site = renumbered[old_sites[from]];
-      if (site == kNoSite) [[unlikely]] {
-        continue;
-      }
-      places[size] = old_places[from];
-      sites[size++] = site;
-    }
-  };
-  for (const Point point : fresh) {
-    copy_until(std::lower_bound(old_places + from, old_places + count, point.place) - old_places);
-    places[size] = point.place;
-    sites[size++] = point.site;
-  }
-  copy_until(count);
-  all.places.resize(size);
-  all.sites.resize(size);
-  return all;
-}
-
-Points Columns(std::span<const Point> points) { return Merge({}, 0, {}, points); }
 
 // Each of the `old` keys' place among the new, or kNoSite. Empty if a key stands twice in either.
 std::vector<std::uint32_t> Renumber(std::span<const std::uint64_t> old,
@@ -112,152 +48,104 @@ std::vector<std::uint32_t> Renumber(std::span<const std::uint64_t> old,
   return renumbered;
 }
 
-// Sweeps the ring downwards, where each point's distance over weight is a rising line, and keeps
-// their lower envelope on a stack. The first lap only fills the stack. All in integers, so that
-// every machine draws the same arcs.
-Points WeightedArcs(const Points& points, std::span<const HashMember> sites) {
-  struct Line {
-    Wide start;
-    Wide until;  // When the line under it on the stack becomes strictly lower.
-    std::uint32_t site;
-  };
-  std::vector<Line> stack;
-  std::vector<Point> arcs;
-  const auto begin_arc = [&](Wide at) {
-    if (at < kLap) return;
-    const Point arc = {kTop - static_cast<std::uint64_t>(at), stack.back().site};
-    if (!arcs.empty() && arcs.back().place == arc.place) arcs.pop_back();
-    if (arcs.empty() || arcs.back().site != arc.site) arcs.push_back(arc);
-  };
-  const auto sweep_to = [&](Wide at) {
-    while (!stack.empty() && stack.back().until <= at) {
-      const Wide crossing = stack.back().until;
-      stack.pop_back();
-      begin_arc(crossing);
-    }
-  };
-  const auto push = [&](Wide start, std::uint32_t site) {
-    const std::uint32_t weight = sites[site].weight;
-    Wide until = ~Wide{0};
-    for (; !stack.empty(); stack.pop_back(), until = ~Wide{0}) {
-      const Line& under = stack.back();
-      if (sites[under.site].weight <= weight) continue;
-      until = start + (start - under.start) * weight / (sites[under.site].weight - weight) + 1;
-      if (until < under.until) break;
-    }
-    stack.push_back({start, until, site});
-    begin_arc(start);
-  };
-  // A point of the heaviest site empties the stack, so the first lap starts at the last of those.
-  const std::uint32_t most = std::ranges::max(sites, {}, &HashMember::weight).weight;
-  std::size_t lowest = 0;
-  while (sites[points.sites[lowest]].weight != most) ++lowest;
-  arcs.reserve(points.size());
-  for (const Wide lap : {Wide{0}, kLap}) {
-    for (std::size_t point = lap == 0 ? lowest + 1 : points.size(); point-- > 0;) {
-      const Wide start = lap + (kTop - points.places[point]);
-      sweep_to(start);
-      push(start, points.sites[point]);
-    }
-    sweep_to(lap + kLap - 1);
-    if (lap == 0) begin_arc(kLap);
-  }
-  std::reverse(arcs.begin(), arcs.end());
-  return Columns(arcs);
-}
-
 }  // namespace
 
-Ring Ring::Stable(std::span<const HashMember> sites, std::uint32_t points, Function hash,
+Ring Ring::Stable(std::span<const HashMember> members, std::uint32_t points, Function hash,
                   const Ring* similar) {
   std::vector<std::uint64_t> keys;
-  keys.reserve(sites.size());
-  for (const HashMember& site : sites) keys.push_back(XxHash64(site.key));
-  std::vector<std::uint32_t> renumbered;
-  if (similar != nullptr && similar->fewest_points_ == points) {
-    renumbered = Renumber(similar->keys_, keys);
+  keys.reserve(members.size());
+  for (const HashMember& member : members) keys.push_back(XxHash64(member.key));
+  const RingLayout* old = similar != nullptr ? &similar->layout() : nullptr;
+  std::vector<std::uint32_t> member_of_site;
+  if (old != nullptr && old->points_each == points) member_of_site = Renumber(old->keys, keys);
+  if (member_of_site.empty()) old = nullptr;
+  std::vector<bool> is_known(members.size());
+  for (const std::uint32_t member : member_of_site) {
+    if (member != kNoSite) is_known[member] = true;
   }
-  std::vector<bool> is_known(sites.size());
-  for (const std::uint32_t site : renumbered) {
-    if (site != kNoSite) is_known[site] = true;
-  }
-  std::vector<Point> fresh;
-  fresh.reserve(static_cast<std::size_t>(std::ranges::count(is_known, false)) * points);
-  for (std::uint32_t i = 0; i < sites.size(); ++i) {
-    if (!is_known[i]) AddPoints(sites[i], i, points, hash, fresh);
-  }
-  Sort(fresh);
-  Points all = renumbered.empty()
-                   ? Columns(fresh)
-                   : Merge(similar->points_.size() > 0 ? similar->points_ : similar->arcs_,
-                           similar->point_count_, renumbered, fresh);
+  const auto left = static_cast<std::size_t>(std::ranges::count(member_of_site, kNoSite));
+  const std::size_t joined = members.size() + left - member_of_site.size();
+  const bool is_even = std::ranges::adjacent_find(members, std::not_equal_to(),
+                                                  &HashMember::weight) == members.end();
+  const bool keeps_sites = old != nullptr && is_even && old->is_even() &&
+                           (left + joined) * kSitesToOneChanged <= member_of_site.size();
+  if (keeps_sites && joined == 0)
+    return {similar->layout_, members.size(), std::move(member_of_site)};
 
-  const bool is_even =
-      std::ranges::adjacent_find(sites, std::not_equal_to(), &HashMember::weight) == sites.end();
-  Ring ring(is_even ? std::exchange(all, {}) : WeightedArcs(all, sites), sites.size(),
-            sites.size() * points, points);
-  ring.points_ = std::move(all);
-  ring.keys_ = std::move(keys);
-  return ring;
+  std::vector<std::uint64_t> site_keys = keeps_sites ? old->keys : keys;
+  std::vector<Point> unsorted;
+  unsorted.reserve(joined * points);
+  for (std::uint32_t member = 0; member < members.size(); ++member) {
+    if (is_known[member]) continue;
+    const auto site = keeps_sites ? static_cast<std::uint32_t>(site_keys.size()) : member;
+    AddPoints(members[member], site, points, hash, unsorted);
+    if (!keeps_sites) continue;
+    site_keys.push_back(keys[member]);
+    member_of_site.push_back(member);
+  }
+  RingLayout::Points fresh = RingLayout::Sorted(std::move(unsorted));
+  const auto layout = std::make_shared<RingLayout>();
+  if (keeps_sites) {
+    *layout = old->Extended(fresh, site_keys.size());
+  } else {
+    RingLayout::Points all = old != nullptr ? old->Merged(member_of_site, fresh) : std::move(fresh);
+    *layout = is_even ? RingLayout::Even(std::move(all), members.size())
+                      : RingLayout::Weighted(std::move(all), members);
+    member_of_site.clear();
+  }
+  layout->keys = std::move(site_keys);
+  layout->points_each = points;
+  return {layout, members.size(), std::move(member_of_site)};
 }
 
 double Ring::RescaledSize(double least, std::uint32_t min_size, std::uint32_t max_size) {
   return std::min<double>(std::ceil(least * min_size) / least, max_size);
 }
 
-Ring Ring::Rescaled(std::span<const HashMember> sites, std::uint32_t min_size,
+Ring Ring::Rescaled(std::span<const HashMember> members, std::uint32_t min_size,
                     std::uint32_t max_size, Function hash, std::span<const std::uint32_t> order) {
   double least = 1;
-  for (const HashMember& site : sites) least = std::min(least, site.share);
+  for (const HashMember& member : members) least = std::min(least, member.share);
   const double scale = RescaledSize(least, min_size, max_size);
   std::vector<Point> all;
   double target = 0;
-  for (std::uint32_t turn = 0; turn < sites.size(); ++turn) {
+  for (std::uint32_t turn = 0; turn < members.size(); ++turn) {
     const std::uint32_t i = order.empty() ? turn : order[turn];
-    target += scale * sites[i].share;
-    AddPoints(sites[i], i, static_cast<std::size_t>(std::ceil(target)) - all.size(), hash, all);
+    target += scale * members[i].share;
+    AddPoints(members[i], i, static_cast<std::size_t>(std::ceil(target)) - all.size(), hash, all);
   }
-  Sort(all);
-  return {Columns(all), sites.size(), all.size(), static_cast<std::size_t>(scale * least)};
+  return {std::make_shared<RingLayout>(
+              RingLayout::Even(RingLayout::Sorted(std::move(all)), members.size())),
+          members.size()};
 }
 
-Ring::Ring(Points arcs, std::size_t sites, std::size_t points, std::size_t fewest_points)
-    : arcs_(std::move(arcs)), shares_(sites), point_count_(points), fewest_points_(fewest_points) {
-  const std::size_t count = arcs_.size();
-  const std::uint32_t first_owner = arcs_.sites.front();
-  arcs_.places.push_back(kTop);
-  arcs_.sites.push_back(first_owner);
-  const std::uint64_t* const ends = arcs_.places.data();
-  const std::uint32_t* const owners = arcs_.sites.data();
-
-  // Modulo a lap, so a site that has the whole ring gets 0, as all the others then do.
-  std::vector<std::uint64_t> lengths(sites);
-  std::uint64_t begin = ends[count - 1];
-#pragma GCC unroll 8
-  for (std::size_t arc = 0; arc < count; ++arc) {
-    lengths[owners[arc]] += ends[arc] - std::exchange(begin, ends[arc]);
+Ring::Ring(std::shared_ptr<const RingLayout> layout, std::size_t members,
+           std::vector<std::uint32_t> member_of_site)
+    : first_arcs_(layout->first_arcs.data()),
+      ends_(layout->arcs.places.data()),
+      sites_(layout->arcs.sites.data()),
+      shift_(layout->shift),
+      is_renumbered_(!member_of_site.empty()),
+      member_of_site_(std::move(member_of_site)),
+      layout_(std::move(layout)),
+      shares_(members) {
+  std::vector<std::uint64_t> lengths(members);
+  for (std::size_t site = 0; site < layout_->lengths.size(); ++site) {
+    const std::size_t member = is_renumbered_ ? member_of_site_[site] : site;
+    if (member != kNoSite) lengths[member] = layout_->lengths[site];
   }
-  for (std::size_t i = 0; i < sites; ++i) shares_[i] = static_cast<double>(lengths[i]) * 0x1p-64;
-  if (std::ranges::max(lengths) == 0) shares_[first_owner] = 1;
-
-  // A second step is a mispredicted branch, so a ring that stays in the cache gets more buckets. In
-  // a large one that is lost in the wait for memory.
-  first_arcs_.resize(std::bit_ceil(count <= kSmallRing   ? 8 * count
-                                   : count <= kLargeRing ? 2 * count
-                                                         : count / 4));
-  const int shift = shift_ = 64 - std::countr_zero(first_arcs_.size());
-  std::uint32_t* const first_arcs = first_arcs_.data();
-  // Each bucket gets its own first arc, and then an empty one gets the next bucket's.
-  auto first = static_cast<std::uint32_t>(count);
-  std::fill_n(first_arcs, first_arcs_.size(), first);
-#pragma GCC unroll 8
-  for (std::size_t arc = count; arc-- > 0;) {
-    first_arcs[ends[arc] >> shift] = static_cast<std::uint32_t>(arc);
+  if (member_of_site_.size() > members) {
+    const std::uint32_t* const member_of = member_of_site_.data();
+    const std::span<const std::uint32_t> sites(sites_, layout_->arc_count());
+    const auto has_left = [member_of](std::uint32_t site) { return member_of[site] == kNoSite; };
+    for (auto site = sites.begin();
+         (site = std::find_if(site, sites.end(), has_left)) != sites.end(); ++site) {
+      const auto arc = static_cast<std::size_t>(site - sites.begin());
+      lengths[OwnerOf(arc)] += layout_->LengthOf(arc);
+    }
   }
-#pragma GCC unroll 8
-  for (std::size_t bucket = first_arcs_.size(); bucket-- > 0;) {
-    first_arcs[bucket] = first = std::min(first, first_arcs[bucket]);
-  }
+  for (std::size_t i = 0; i < members; ++i) shares_[i] = static_cast<double>(lengths[i]) * 0x1p-64;
+  if (std::ranges::max(lengths) == 0) shares_[At(0)] = 1;
 }
 
 }  // namespace nearpick::internal

@@ -119,7 +119,7 @@ TEST(EnvoyHashes, ARingWithEnvoysSizingHasTheSamePoints) {
     const Ring::Function xxhash = [](std::string_view text) { return internal::XxHash64(text); };
     const Ring ring = Ring::Rescaled(hosts.sites, kind.min_size, kind.max_size,
                                      is_murmur ? internal::Murmur2 : xxhash);
-    EXPECT_EQ(ring.points(), each["size"].get<std::size_t>()) << each["test"];
+    EXPECT_EQ(ring.layout().arc_count(), each["size"].get<std::size_t>()) << each["test"];
     ThroughBoth(each, hosts, ring, kind, [&](const auto& host_of) { CheckRing(each, host_of); });
   }
 }

@@ -40,20 +40,20 @@ TEST(StableRing, GivesTheLeastDistanceOverWeight) {
     const Sites sites(1 + round % 7, 1 + round % 32, random);
     const std::uint32_t each = 1 + round % 5;
     const Ring ring = Ring::Stable(sites.all, each, Hash);
-    std::vector<Ring::Point> points;
+    std::vector<RingLayout::Point> points;
     for (std::uint32_t site = 0; site < sites.all.size(); ++site) {
       for (std::uint32_t i = 0; i < each; ++i) {
         points.push_back({Hash(std::string(sites.all[site].key) + "_" + std::to_string(i)), site});
       }
     }
     std::vector<std::uint64_t> hashes = {0, ~std::uint64_t{0}};
-    for (const Ring::Point point : points) {
+    for (const RingLayout::Point point : points) {
       hashes.insert(hashes.end(), {point.place, point.place + 1});
       for (int bit = 0; bit < 64; bit += 7) hashes.push_back(point.place - (1ULL << bit));
     }
     for (int i = 0; i < 300; ++i) hashes.push_back(NextRandom(random));
     for (const std::uint64_t hash : hashes) {
-      const auto is_nearer = [&](Ring::Point a, Ring::Point b) {
+      const auto is_nearer = [&](RingLayout::Point a, RingLayout::Point b) {
         return Wide{a.place - hash} * sites.all[b.site].weight <
                Wide{b.place - hash} * sites.all[a.site].weight;
       };
@@ -84,6 +84,38 @@ TEST(StableRing, OneMadeFromAnotherEqualsOneMadeAfresh) {
         ASSERT_EQ(last.At(hash), afresh.At(hash)) << round;
       }
     }
+  }
+}
+
+// One at a time, so that layouts are shared, extended past a change of their index, and compacted.
+TEST(StableRing, MembersThatComeAndGoLeaveItAsOneMadeAfresh) {
+  std::uint64_t random = 1;
+  for (const std::uint32_t each : {1, 2, 7}) {
+    const Sites pool(200, 1, random);
+    std::vector<bool> is_in(pool.all.size());
+    std::fill_n(is_in.begin(), 60, true);
+    Ring last = Ring::Stable(std::span(pool.all).first(60), each, Hash);
+    int shared = 0;
+    for (std::size_t round = 0, flipped = 0; round < 600; ++round) {
+      if (round % 3 != 1) flipped = NextRandom(random) % is_in.size();
+      is_in[flipped].flip();
+      std::vector<HashMember> members;
+      for (std::size_t i = 0; i < is_in.size(); ++i) {
+        if (is_in[i]) members.push_back(pool.all[i]);
+      }
+      if (round % 97 == 96) members.back().key = members.front().key;
+      if (round % 89 == 88) members.front().weight += 3;
+      const Ring afresh = Ring::Stable(members, each, Hash);
+      const Ring next = Ring::Stable(members, each, Hash, &last);
+      shared += &next.layout() == &last.layout() ? 1 : 0;
+      last = next;
+      ASSERT_EQ(last.shares(), afresh.shares()) << round;
+      for (const std::uint64_t end : last.layout().arcs.places) {
+        ASSERT_EQ(last.At(end), afresh.At(end)) << round;
+        ASSERT_EQ(last.At(end + 1), afresh.At(end + 1)) << round;
+      }
+    }
+    EXPECT_GT(shared, 200);
   }
 }
 
@@ -128,9 +160,9 @@ TEST(MaglevTable, EqualsThePlainFillHoweverUnevenTheWeights) {
 
 TEST(Rings, WeightsThatOverflow32BitsKeepWithinTheMaximumSize) {
   const std::vector<HashMember> sites = {{"a", .5, 1U << 31}, {"b", .5, 1U << 31}};
-  EXPECT_EQ(Ring::Rescaled(sites, 4096, 4096, Hash).points(), 4096);
+  EXPECT_EQ(Ring::Rescaled(sites, 4096, 4096, Hash).layout().arc_count(), 4096);
   const std::vector<HashMember> uneven = {{"a", 0x1p-32, 1}, {"b", 1 - 0x1p-32, ~0U}};
-  EXPECT_EQ(Ring::Rescaled(uneven, 1024, 4096, Hash).points(), 4096);
+  EXPECT_EQ(Ring::Rescaled(uneven, 1024, 4096, Hash).layout().arc_count(), 4096);
 }
 
 }  // namespace
