@@ -1,6 +1,7 @@
 #include "nearpick/picker.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -79,9 +80,9 @@ void Picker::Refresh() {
   without_key_ = internal::Kernel::For(snapshot, /*has_key=*/false);
   with_key_ = internal::Kernel::For(snapshot, /*has_key=*/true);
   const bool is_sharded = snapshot.parts.ledger->requests.is_sharded;
-  shard_offset_ =
-      is_sharded ? ordinal_ % internal::LiveEndpoint::kShards * sizeof(internal::RequestCounter)
-                 : 0;
+  // Three apart, since processors fetch neighbouring lines together.
+  const std::uint32_t shard = ordinal_ * 3 % internal::LiveEndpoint::kShards;
+  shard_offset_ = is_sharded ? shard * sizeof(internal::RequestCounter) : 0;
   origin_.view = snapshot.parts.view;
 }
 
@@ -221,8 +222,21 @@ std::size_t Picker::PickBatch(std::span<const std::uint64_t> hashes, std::span<v
 PickCounts Picker::Count(std::uint64_t picks) {
   const Snapshot& snapshot = Current();
   PickCounts result{snapshot.plan, std::vector<std::uint64_t>(snapshot.endpoint_set().size())};
-  for (std::uint64_t i = 0; i < picks; ++i) {
+  const bool takes_turns = !snapshot.sheds && !PicksAtRandom(snapshot);
+  std::array<internal::Row, 256> rows;  // Filled only as far as it is read.
+  while (picks > 0) {
     ++(Sheds() ? result.missed : result.counts[snapshot.choices.rows[NextChoice()]]);
+    --picks;
+    if (!takes_turns) continue;
+    // The turns that follow, up to the next slip, go as a batch.
+    const auto turns =
+        std::min<std::uint64_t>({picks, rows.size(), static_cast<std::uint64_t>(turns_to_slip_)});
+    const std::span batch(rows.data(), turns);
+    snapshot.table.Fill(cursor_, snapshot.choices.rows.data(), batch);
+    for (const internal::Row row : batch) ++result.counts[row];
+    cursor_ += turns * step_;
+    turns_to_slip_ -= static_cast<std::int32_t>(turns);
+    picks -= turns;
   }
   miss_ = snapshot.miss;
   return result;

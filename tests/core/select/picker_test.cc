@@ -196,15 +196,19 @@ TEST(Picker, KeepsItsPlaceThroughReplansReleasesAndMoves) {
 }
 
 TEST(Picker, CountMakesTheSamePicksAsPick) {
-  const Policy policy{.stages = {Drop{.1}}};
-  Picker counting = Rig(policy, "a weight=3; b").selector.NewPicker();
-  Picker picking = Rig(policy, "a weight=3; b").selector.NewPicker();
-  const PickCounts counted = counting.Count(101);
-  std::map<std::string, int> picked = CountPicks(picking, 101);
-  EXPECT_EQ(counted.counts.at(0), picked["a"]);
-  EXPECT_EQ(counted.counts.at(1), picked["b"]);
-  EXPECT_EQ(counted.missed, picked["-"]);
-  EXPECT_EQ(Sequence(counting, 20), Sequence(picking, 20));
+  for (const Policy& policy :
+       {Policy{.stages = {Drop{.1}}}, Policy{}, Policy{.picker = Random{}}}) {
+    for (const char* fleet : {"a; b", "a weight=3; b", "a weight=9973; b weight=5003"}) {
+      Picker counting = Rig(policy, fleet).selector.NewPicker();
+      Picker picking = Rig(policy, fleet).selector.NewPicker();
+      const PickCounts counted = counting.Count(1001);
+      std::map<std::string, int> picked = CountPicks(picking, 1001);
+      EXPECT_EQ(counted.counts.at(0), picked["a"]);
+      EXPECT_EQ(counted.counts.at(1), picked["b"]);
+      EXPECT_EQ(counted.missed, picked["-"]);
+      EXPECT_EQ(Sequence(counting, 300), Sequence(picking, 300));
+    }
+  }
 }
 
 // Pick() works a turn ahead, and no other call may see that or be hidden by it.
