@@ -43,7 +43,9 @@ class AffinityTable {
 #pragma GCC unroll 4
       for (std::size_t way = 0; way < kWays; ++way) {
         const std::uint64_t binding = entries[way].binding.load(std::memory_order_acquire);
-        if (binding >> 32 == tag) return {&entries[way], binding};
+        if (binding >> 32 != tag) continue;
+        if (binding == 0) __builtin_unreachable();  // A tag is odd. This spares the caller a test.
+        return {&entries[way], binding};
       }
     }
     return {};

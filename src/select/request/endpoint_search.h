@@ -21,8 +21,8 @@ template <bool is_timed>
   const auto in_flight =
       static_cast<double>(static_cast<std::int64_t>(word / RequestCounter::kInFlight));
   if (!is_timed) return {share, in_flight, 0, 0};
-  const LatencyEstimate& latency = record.counter().state->latency();
-  return {share, in_flight, latency.Expected(now, rate), latency.measured()};
+  const LatencyEstimate::Reading latency = record.counter().state->latency().Read(now, rate);
+  return {share, in_flight, latency.expected, latency.measured};
 }
 
 // Lives on the stack for one call, and allocates nothing. endpoint_search.cc decides which pools

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/random.h"
+#include "pickers/peak_ewma.h"
 #include "select/request/endpoint_search.h"
 #include "select/request/ticket.h"
 
@@ -27,17 +28,29 @@ namespace {
   return rival != holder ? rival : pool.table->At(NextCoarseRandom(random));
 }
 
+// With no branch, since the choice is a toss-up. Compilers make one of `?:` wherever they can see
+// how the flag was set or the result is used.
+[[gnu::always_inline]] inline const LiveEndpoint* Either(bool is_first, const LiveEndpoint* first,
+                                                         const LiveEndpoint* second) {
+  __asm__("" : "+r"(is_first), "+r"(first), "+r"(second));
+  const LiveEndpoint* chosen = is_first ? first : second;
+  __asm__("" : "+r"(chosen));
+  return chosen;
+}
+
 }  // namespace
 
 template <Kernel::First first, Kernel::Rival rival>
 [[gnu::flatten]] Grant Kernel::Run(Picker& picker, std::uint64_t hash) {
   const Snapshot& snapshot = *picker.snapshot_;
   constexpr bool kIsTimed = rival == Rival::kTimed;
-  if (first == First::kTurn && --picker.turns_to_slip_ < 0) [[unlikely]] {
+  constexpr bool kTakesTurns = first == First::kTurn || first == First::kEvenTurn;
+  if (kTakesTurns && --picker.turns_to_slip_ < 0) [[unlikely]] {
     return SlipAndRun<first, rival>(picker, hash);
   }
-  const std::int64_t now =
-      kIsTimed || first == First::kSession ? snapshot.parts.ledger->Nanos() : 0;
+  const std::int64_t now = kIsTimed || first == First::kSession
+                               ? snapshot.parts.ledger->Nanos(/*is_coarse=*/!kIsTimed)
+                               : 0;
 
   const LivePool* pool = nullptr;  // Left null by the draws that need none.
   Member member = 0;
@@ -46,10 +59,9 @@ template <Kernel::First first, Kernel::Rival rival>
     const AffinityTable& table = *snapshot.parts.affinity;
     const auto& rows = snapshot.directory->by_serial;
     const AffinityTable::Found found = table.Find(hash);
-    const Row row =
-        found.binding != 0 && table.Renew(found, now, snapshot.affinity_timeout) && rows.is_filled()
-            ? rows.FindFilled(found.serial())
-            : kNotFound;
+    const Row row = found.binding != 0 && table.Renew(found, now, snapshot.affinity_timeout)
+                        ? rows.FindFilled(found.serial())
+                        : kNotFound;
     if (row == kNotFound || std::bit_cast<std::int64_t>(snapshot.share_of_row[row]) <= 0)
         [[unlikely]] {
       return EndpointSearch::WithKey(picker, hash);
@@ -62,8 +74,8 @@ template <Kernel::First first, Kernel::Rival rival>
     pool = &snapshot.pools.At(NextCoarseRandom(picker.random_));
     record = &(*pool)[member = DrawMember(*pool, picker.random_)];
   } else {
-    member = first == First::kTurn ? snapshot.table.ChoiceOf(picker.Advance())
-                                   : snapshot.table.At(NextRandom(picker.random_));
+    member = kTakesTurns ? snapshot.table.ChoiceOf(picker.Advance())
+                         : snapshot.table.At(NextRandom(picker.random_));
     if (rival != Rival::kNone) pool = snapshot.pools.only();  // Whose members are the choices.
     record = &LiveEndpoint::Of(*snapshot.choices.endpoints[member]);
   }
@@ -72,7 +84,7 @@ template <Kernel::First first, Kernel::Rival rival>
     const std::uint64_t ours = record->counter().Load();
     // By load alone, nothing beats an endpoint that is idle and sound.
     if (rival == Rival::kTimed || ours >= RequestCounter::kFailing) {
-      const bool is_even = pool->is_even;
+      const bool is_even = first == First::kEvenTurn || pool->is_even;
       const Member other = DrawRival(*pool, is_even, member, picker.spare_random_);
       const LiveEndpoint* challenger = &(*pool)[other];
       const std::uint64_t theirs = challenger->counter().Load();
@@ -85,16 +97,15 @@ template <Kernel::First first, Kernel::Rival rival>
         wins = theirs / RequestCounter::kInFlight < ours / RequestCounter::kInFlight;
       } else {
         const double rate = snapshot.latency_rate;
-        const Candidate holding =
-            CandidateOf<kIsTimed>(*record, pool->shares[member], ours, now, rate);
+        const auto share = [&](Member of) {
+          return first == First::kEvenTurn ? 1 : pool->shares[of];
+        };
+        const Candidate holding = CandidateOf<kIsTimed>(*record, share(member), ours, now, rate);
         const Candidate rivalling =
-            CandidateOf<kIsTimed>(*challenger, pool->shares[other], theirs, now, rate);
-        wins = rival == Rival::kLighter ? IsLighter(rivalling, holding)
-                                        : snapshot.picker.is_better(rivalling, holding);
+            CandidateOf<kIsTimed>(*challenger, share(other), theirs, now, rate);
+        wins = kIsTimed ? IsCheaper(rivalling, holding) : IsLighter(rivalling, holding);
       }
-      // Hides where the flag came from, or the compiler branches on it, which is a toss-up.
-      __asm__("" : "+r"(wins));
-      record = wins ? challenger : record;
+      record = Either(wins, challenger, record);
     }
   }
 
@@ -132,7 +143,9 @@ Picker::Acquirer Kernel::ForServed(const Snapshot& snapshot, bool has_key) {
   if (picker.load_bound > 0) return in_full;
   const bool is_timed = snapshot.latency_rate > 0;
   if (has_key && snapshot.parts.affinity != nullptr) {
-    return is_timed ? in_full : Run<First::kSession, Rival::kNone>;
+    // The index is filled before the snapshot is published, unless a request was then at it.
+    if (is_timed || !snapshot.directory->by_serial.is_filled()) return in_full;
+    return Run<First::kSession, Rival::kNone>;
   }
   if (picker.draw == kByKey) {
     return has_key ? Run<First::kKey, Rival::kNone> : Run<First::kRandom, Rival::kNone>;
@@ -141,12 +154,17 @@ Picker::Acquirer Kernel::ForServed(const Snapshot& snapshot, bool has_key) {
     return picker.draw == kRandom ? Run<First::kRandom, Rival::kNone>
                                   : Run<First::kTurn, Rival::kNone>;
   }
-  if (picker.choices > 2 || (!is_timed && picker.is_better != IsLighter)) return in_full;
-  const bool takes_turns = picker.draw != kRandom && snapshot.pools.only() != nullptr;
-  if (!is_timed) {
-    return takes_turns ? Run<First::kTurn, Rival::kLighter> : Run<First::kInPool, Rival::kLighter>;
+  if (picker.choices > 2 || picker.is_better != (is_timed ? IsCheaper : IsLighter)) return in_full;
+  return is_timed ? Comparing<Rival::kTimed>(snapshot) : Comparing<Rival::kLighter>(snapshot);
+}
+
+template <Kernel::Rival rival>
+Picker::Acquirer Kernel::Comparing(const Snapshot& snapshot) {
+  const LivePool* only = snapshot.pools.only();
+  if (snapshot.picker.draw == PickerSpec::Draw::kRandom || only == nullptr) {
+    return Run<First::kInPool, rival>;
   }
-  return takes_turns ? Run<First::kTurn, Rival::kTimed> : Run<First::kInPool, Rival::kTimed>;
+  return only->is_even ? Run<First::kEvenTurn, rival> : Run<First::kTurn, rival>;
 }
 
 }  // namespace nearpick::internal

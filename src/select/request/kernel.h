@@ -20,16 +20,17 @@ class Kernel {
 
  private:
   enum class First : std::uint8_t {
-    kTurn,     // The rotation's, over all pools.
-    kRandom,   // The same table, at random.
-    kInPool,   // A pool at random, and then one of its members.
-    kKey,      // The key's pool and member.
-    kSession,  // Where affinity has the key.
+    kTurn,      // The rotation's, over all pools.
+    kEvenTurn,  // The same, where there is one pool and its shares are equal.
+    kRandom,    // The same table, at random.
+    kInPool,    // A pool at random, and then one of its members.
+    kKey,       // The key's pool and member.
+    kSession,   // Where affinity has the key.
   };
   enum class Rival : std::uint8_t {
     kNone,
     kLighter,  // By IsLighter(), inlined.
-    kTimed,    // By the picker's own comparison, with latencies.
+    kTimed,    // By IsCheaper(), inlined.
   };
 
   template <First first, Rival rival>
@@ -39,6 +40,8 @@ class Kernel {
   template <bool has_key>
   static Grant ShedOrRun(Picker& picker, std::uint64_t hash);
   static Picker::Acquirer ForServed(const Snapshot& snapshot, bool has_key);
+  template <Rival rival>
+  static Picker::Acquirer Comparing(const Snapshot& snapshot);
 };
 
 }  // namespace nearpick::internal

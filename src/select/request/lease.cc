@@ -76,10 +76,21 @@ void Lease::Finish(bool ok) {
 void Lease::Finish(bool ok, absl::Duration latency) {
   if (endpoint_ == nullptr) return;
   const std::int64_t nanoseconds = NanosecondsOf(latency);
-  if (ok && (ticket_ & ticket::kFlags) == 0 && nanoseconds < kSecond) [[likely]] {
-    RequestCounter& counter = ticket::CounterAt(ticket_);
-    counter.AddLatency(nanoseconds);
-    return Succeed(counter);
+  if (ok && absl::time_internal::GetRepHi(latency) == 0) [[likely]] {
+    // Under a second, so that the counter's sum cannot wrap.
+    const auto succeed = [&](RequestCounter& counter) {
+      counter.AddLatency(nanoseconds);
+      Succeed(counter);
+    };
+    const std::uintptr_t flags = ticket_ & ticket::kFlags;
+    if (flags == 0) [[likely]] {
+      return succeed(ticket::CounterAt(ticket_));
+    }
+    RequestCounter& counter = ticket::CounterOf(ticket_);
+    if (flags == ticket::kTimed && counter.state->latency().TrySucceedInStep(nanoseconds)) {
+      ticket_ = ticket::For(counter, 0);
+      return succeed(counter);
+    }
   }
   End(static_cast<Verdict>(ok), nanoseconds);
 }

@@ -23,6 +23,7 @@
 
 #include "base/fork.h"
 #include "nearpick/endpoint.h"
+#include "select/state/latency_estimate.h"
 #include "select/state/load_slot.h"
 #include "select/state/outcome_stats.h"
 #include "select/state/packed_endpoint.h"

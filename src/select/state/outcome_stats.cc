@@ -1,5 +1,6 @@
 #include "select/state/outcome_stats.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace nearpick::internal {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -14,6 +13,7 @@
 #include <utility>
 
 #include "base/fork.h"
+#include "base/monotonic.h"
 #include "nearpick/clock.h"
 #include "select/state/alarm.h"
 #include "select/state/request_shared.h"
@@ -54,11 +54,11 @@ class SelectorShared : public std::enable_shared_from_this<SelectorShared> {
   // The Selector's own timeline starts at the wall clock's time, and never steps.
   absl::Time origin() const { return origin_; }
   // Requests call this, so the real clock is read with no virtual call and no conversions.
-  std::int64_t Nanos() const {
+  std::int64_t Nanos(bool is_coarse = false) const {
     if (!is_steady_) [[unlikely]] {
       return absl::ToInt64Nanoseconds(clock_->Elapsed());
     }
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return MonotonicNanos(is_coarse);
   }
   // A time on that timeline, as Nanos() would give it. InfiniteFuture() is Alarm::kNever.
   std::int64_t NanosAt(absl::Time time) const {

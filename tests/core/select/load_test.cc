@@ -232,6 +232,40 @@ TEST(PeakEwma, APeakCountsAtOnceAndDecaysPickedOrNot) {
   }
 }
 
+// Its estimate then moves in steps, which must add up to the same decay.
+TEST(PeakEwma, APeakDecaysOnTimeUnderManyBriefRequests) {
+  const Rig rig({.picker = PeakEwma{.decay = absl::Seconds(2)}}, "a; x");
+  Picker picker = rig.selector.NewPicker();
+  Report(picker, "a", true, 1);
+  Report(picker, "a", true, 21);
+  // What is over 1 ms falls from 20 to 2 after 2 s * ln(10), which is 4.6 s.
+  for (int milliseconds = 0; milliseconds < 5000; ++milliseconds) {
+    Report(picker, "x", true, 3);
+    Report(picker, "a", true, 1);
+    if (milliseconds < 4500 || milliseconds > 4750) {
+      ASSERT_EQ(Who(picker.Acquire().endpoint()), milliseconds < 4500 ? "a" : "x") << milliseconds;
+    }
+    rig.Advance(.001);
+  }
+}
+
+TEST(PeakEwma, ABriefSuccessEndsTheSilenceOfOlderRequestsButNotOfAHang) {
+  const Rig rig({.picker = PeakEwma{}}, "a; x");
+  Picker picker = rig.selector.NewPicker();
+  Report(picker, "x", true, 10);
+  Report(picker, "a", true, 1);
+  Lease old = picker.Acquire({.avoid = {"a"}});
+  rig.Advance(.05);
+  EXPECT_EQ(OneByOne(picker, 10)["x"], 0);
+  Report(picker, "a", true, 1);
+  EXPECT_EQ(OneByOne(picker, 10)["x"], 10);
+  rig.Advance(.05);
+  EXPECT_EQ(OneByOne(picker, 10)["x"], 0);
+  old.Finish(true, absl::Milliseconds(1));
+  rig.Advance(.05);
+  EXPECT_EQ(OneByOne(picker, 10)["x"], 10);
+}
+
 TEST(PeakEwma, WithoutALatencyItTakesTheTimeSinceAcquire) {
   const Rig rig({.picker = PeakEwma{}}, "a; x");
   Picker picker = rig.selector.NewPicker();
@@ -289,7 +323,7 @@ TEST(PeakEwma, OnlyTheEndpointsPartOfACancelledWaitCounts) {
     EXPECT_FALSE(stalled);
     EXPECT_EQ(OneByOne(picker, 50)["x"], milliseconds == 0 ? 25 : 0);
   }
-  EXPECT_EQ(CountersOf(rig.selector, "x").released, 2U);
+  EXPECT_EQ(CountersOf(rig.selector, "x").released, 2U + 25);  // With those of OneByOne().
 }
 
 TEST(PeakEwma, AConnectionThatHasBeenReportedIsNotWaiting) {
