@@ -77,8 +77,9 @@ def print_row(row: Row, values: Sequence[float]) -> bool:
         target = f"<= {number(row.at_most)}"
     met = row.at_least <= value <= row.at_most
     verdict = "" if not target else "ok" if met else "MISSED"
-    if not met and value <= row.held_to:
-        met, verdict = True, f"missed; held to {number(row.held_to)}"
+    held = row.held_to
+    if not met and held is not None and min(row.at_least, held) <= value <= max(row.at_most, held):
+        met, verdict = True, f"missed; held to {number(held)} "
     runs = f"runs: {', '.join(map(number, values))}" if len(values) > 1 else ""
     print(f"  {row.title:<54}{number(value):>11}  {target:<14}{verdict:<7}{runs}".rstrip())
     return met

@@ -58,4 +58,4 @@ class Row:
     figure: Instructions | Locks | Counter | Ratio | Spread
     at_least: float = -math.inf
     at_most: float = math.inf
-    held_to: float = -math.inf
+    held_to: float | None = None

@@ -44,8 +44,8 @@ def faster(
     return Row(title, Ratio(f"{theirs}/{size}", f"{ours}/{size}"), at_least=at_least)
 
 
-def request(title: str, name: str, at_most: float = math.inf, held_to: float = -math.inf) -> Row:
-    return Row(title, Instructions(f"request-{name}/1000"), at_most=at_most, held_to=held_to)
+def request(title: str, name: str, at_most: float = math.inf) -> Row:
+    return Row(title, Instructions(f"request-{name}/1000"), at_most=at_most)
 
 
 def two_threads(title: str, name: str, at_most: float) -> Row:
@@ -81,10 +81,12 @@ SECTIONS = {
         request("zone, leastRequest, ejection, slow start, a latency", "zonal", 190),
         request("nearest with leastRequest", "nearest", 190),
         request("nearest with weighted", "nearest-weighted"),
-        request("peakEwma with a latency", "ewma", 250, held_to=410),
+        # It reads the real clock, so a slower machine takes more steps of decay.
+        Row("peakEwma with a latency", Instructions("request-ewma/1000"), at_most=250, held_to=290),
+        request("the same, where every request decays the estimates", "ewma-quiet"),
         request("Maglev", "maglev", 115),
         request("Maglev behind tiers", "maglev-tiers", 115),
-        request("a hit under affinity", "affinity", 160, held_to=177),
+        request("a hit under affinity", "affinity", 160),
         Row("our Envoy-style leastRequest", Instructions("own-request-least/1000")),
         Row("our Envoy-style Maglev", Instructions("own-request-maglev/1000")),
         Row(
@@ -114,12 +116,8 @@ SECTIONS = {
             held_to=2_100_000,
         ),
         Row("health, under affinity", Instructions("change-affinity"), at_most=700_000),
-        Row(
-            "health, under ringHash",
-            Instructions("change-ring"),
-            at_most=50_000_000,
-            held_to=80_000_000,
-        ),
+        Row("health, under ringHash", Instructions("change-ring"), at_most=50_000_000),
+        Row("add one under ringHash", Instructions("change-add-ring"), at_most=50_000_000),
     ],
     "Instructions a change to one subset, at 2,000 endpoints": [
         Row(

@@ -260,6 +260,9 @@ void AddChange(const std::string& name, const Policy& policy, Shape shape, bool 
   AddRequests("request-nearest", near);
   AddRequests("request-nearest-weighted", {.stages = near.stages});
   AddRequests<kPlain, Outcome::kLatency>("request-ewma", {.picker = PeakEwma()});
+  // Each endpoint's successes are then further apart than a step of its estimate.
+  AddRequests<kPlain, Outcome::kLatency>("request-ewma-quiet",
+                                         {.picker = PeakEwma{.decay = absl::Milliseconds(1)}});
   AddRequests<kKey>("request-maglev-tiers", {.stages = {PreferSameZone()}, .picker = Maglev()});
   AddRequests("request-all-full", limited({}, LeastRequest()), {.filled = 1});
   AddRequests("request-nearly-full", limited({}, LeastRequest()), {.filled = 0.99});
@@ -278,6 +281,7 @@ void AddChange(const std::string& name, const Policy& policy, Shape shape, bool 
   AddChange("change-add-zonal", zonal, {10'000}, true);
   AddChange("change-affinity", sticky, {10'000}, false);
   AddChange("change-ring", {.picker = RingHash()}, {10'000}, false);
+  AddChange("change-add-ring", {.picker = RingHash()}, {10'000}, true);
   for (const std::size_t subsets : {100, 1'000}) {
     AddChange(absl::StrCat("change-subsets/", subsets), {.stages = {Subsets()}}, {2'000}, false,
               subsets);
