@@ -232,12 +232,14 @@ bool Balancer::ReleaseUnlogged(Time now, bool is_full) {
   const std::uint64_t before = unlogged_;
   for (auto& [address, host] : hosts_) {
     if (host.tries.empty() || !host.is_listed) continue;
+    std::size_t connected = host.tries.CountSurelyConnected(now);
+    if (connected == 0 && unlogged_ == 0 && !is_full) continue;
     const Activity activity = {CountOf(cluster_, host, envoy::HostCounter::kRequests),
                                CountOf(cluster_, host, envoy::HostCounter::kActiveRequests)};
-    std::size_t over = host.tries.CountSurelyOver(activity, now);
     if (unlogged_ > 0 || (is_full && activity.active == 0)) {
-      over = std::max(over, host.tries.CountLikelyOver(activity));
+      connected = std::max(connected, host.tries.CountLikelyConnected(activity));
     }
+    std::size_t over = connected - std::min<std::uint64_t>(connected, activity.active);
     if (unlogged_ > 0 && !settings_.has_one_worker()) {
       over = std::max(over, host.tries.CountOverdue(activity, now));
     }

@@ -26,6 +26,11 @@ struct Text {
 
 inline Text TextOf(std::string_view text) { return {text.data(), text.size()}; }
 
+struct Field {
+  Text name;
+  Text value;
+};
+
 // NOLINTNEXTLINE(performance-enum-size): the sizes are Envoy's.
 enum class Level : int { kDebug = 1, kWarning = 3, kError = 4 };
 enum class HostCounter : int { kRequests = 5, kActiveRequests = 7 };
@@ -105,6 +110,9 @@ std::uint64_t ResponseFlags(LogEntry* entry) NEARPICK_ENVOY(access_logger_get_re
 void ReadTiming(LogEntry* entry, Timing* result) NEARPICK_ENVOY(access_logger_get_timing_info);
 std::size_t CountHeaders(LogEntry* entry, Headers which)
     NEARPICK_ENVOY(access_logger_get_headers_size);
+// `result` must have room for all.
+bool ReadHeaders(LogEntry* entry, Headers which, Field* result)
+    NEARPICK_ENVOY(access_logger_get_headers);
 bool Header(LogEntry* entry, Headers which, Text name, Text* result, std::size_t index,
             std::size_t* count) NEARPICK_ENVOY(access_logger_get_header_value);
 

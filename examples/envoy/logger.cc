@@ -4,10 +4,12 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "balancer.h"
 #include "envoy.h"
@@ -18,19 +20,34 @@ namespace {
 using envoy::Headers;
 
 struct Logger {
-  std::string address;  // Kept for its memory.
+  // These two are kept for their memory.
+  std::string address;
+  std::vector<envoy::Field> fields;
   bool has_warned = false;
 };
 
-// In the trailers, where gRPC has it, or else in the headers. Empty if it is in neither.
-std::string_view Find(envoy::LogEntry* entry, bool has_trailers, std::string_view name) {
-  envoy::Text value;
-  const auto is_in = [&](Headers which) {
-    return envoy::Header(entry, which, envoy::TextOf(name), &value, 0, nullptr);
-  };
-  return (has_trailers && is_in(Headers::kResponseTrailers)) || is_in(Headers::kResponse)
-             ? value.view()
-             : "";
+struct Response {
+  std::string_view grpc_status;
+  std::string_view load;
+  std::string_view binary_load;
+};
+
+// One pass, since Envoy allocates for each name that it is asked. The trailers, where gRPC has
+// these, overrule the headers.
+Response ReadResponse(envoy::LogEntry* entry, std::vector<envoy::Field>& fields) {
+  Response response;
+  for (const Headers which : {Headers::kResponse, Headers::kResponseTrailers}) {
+    const std::size_t count = envoy::CountHeaders(entry, which);
+    if (fields.size() < count) fields.resize(count);
+    if (count == 0 || !envoy::ReadHeaders(entry, which, fields.data())) continue;
+    for (std::size_t i = count; i-- > 0;) {  // So that the first of a name counts.
+      const std::string_view name = fields[i].name.view();
+      if (name == "grpc-status") response.grpc_status = fields[i].value.view();
+      if (name == "endpoint-load-metrics") response.load = fields[i].value.view();
+      if (name == "endpoint-load-metrics-bin") response.binary_load = fields[i].value.view();
+    }
+  }
+  return response;
 }
 
 // Envoy flags the route's timeout only on the request, so to the logger it looks like a client that
@@ -60,7 +77,7 @@ std::chrono::nanoseconds LatencyOf(const envoy::Timing& timing) {
   return std::chrono::nanoseconds(std::max<std::int64_t>(end - upload, 0));
 }
 
-Outcome OutcomeOf(envoy::LogEntry* entry) {
+Outcome OutcomeOf(envoy::LogEntry* entry, std::vector<envoy::Field>& fields) {
   envoy::Timing timing = {};
   envoy::ReadTiming(entry, &timing);
   Outcome outcome;
@@ -79,12 +96,11 @@ Outcome OutcomeOf(envoy::LogEntry* entry) {
     return outcome;
   }
   // A try that was hedged has timed out, and may still answer well.
-  const bool has_trailers = envoy::CountHeaders(entry, Headers::kResponseTrailers) != 0;
+  const Response response = ReadResponse(entry, fields);
   constexpr std::string_view kUnavailable = "14";
-  outcome.ok = (flags & kBroken) == 0 && (code < 502 || code > 504) &&
-               Find(entry, has_trailers, "grpc-status") != kUnavailable;
-  outcome.load = Find(entry, has_trailers, "endpoint-load-metrics");
-  if (outcome.load.empty()) outcome.load = Find(entry, has_trailers, "endpoint-load-metrics-bin");
+  outcome.ok =
+      (flags & kBroken) == 0 && (code < 502 || code > 504) && response.grpc_status != kUnavailable;
+  outcome.load = response.load.empty() ? response.binary_load : response.load;
   return outcome;
 }
 
@@ -137,7 +153,7 @@ void envoy_dynamic_module_on_access_logger_log(envoy::LogEntry* entry, Logger* l
   if (kind != envoy::LogKind::kUpstreamEnd || !envoy::TriedCluster(entry, &cluster)) return;
   balancer::Balancer* owner = balancer::Balancer::Of(cluster.view());
   if (owner == nullptr || !balancer::ReadAddress(entry, logger->address)) return;
-  owner->OnOutcome(logger->address, balancer::OutcomeOf(entry));
+  owner->OnOutcome(logger->address, balancer::OutcomeOf(entry, logger->fields));
 }
 
 }  // extern "C"

@@ -9,10 +9,6 @@ namespace {
 // The logger gives a try's age, so its start is known only as well as the thread keeps time.
 constexpr std::chrono::milliseconds kSlack{10};
 
-std::size_t Excess(std::size_t count, std::uint64_t active) {
-  return count - std::min<std::uint64_t>(count, active);
-}
-
 }  // namespace
 
 void Tries::Add(const nearpick_lease& lease, Time now, std::uint64_t begun) {
@@ -41,17 +37,16 @@ std::size_t Tries::CountBegunBy(Time time) const {
 }
 
 // Tries get connections in order, so those before an answered one have had theirs.
-std::size_t Tries::CountSurelyOver(Activity activity, Time now) const {
-  return Excess(CountBegunBy(std::max(now - kConnectTime, answered_began_ - kSlack)),
-                activity.active);
+std::size_t Tries::CountSurelyConnected(Time now) const {
+  return CountBegunBy(std::max(now - kConnectTime, answered_began_ - kSlack));
 }
 
-std::size_t Tries::CountLikelyOver(Activity activity) const {
+std::size_t Tries::CountLikelyConnected(Activity activity) const {
   std::size_t connected = 0;
   for (std::size_t i = 0; i < tries_.size(); ++i) {
     if (activity.begun >= tries_[i].begun_before + (tries_.size() - i)) ++connected;
   }
-  return Excess(connected, activity.active);
+  return connected;
 }
 
 // A host that hangs ends none, and so keeps its tries.

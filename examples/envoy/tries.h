@@ -39,12 +39,11 @@ class Tries {
   // Their wait says nothing of the host, which may have answered at once.
   void ReleaseOldest(std::size_t count);
 
-  // Three counts of the tries that are over, each bolder than the last.
-  // Those that cannot still be waiting for a connection, less the host's active requests.
-  std::size_t CountSurelyOver(Activity activity, Time now) const;
-  // The same, if the requests that the host has begun were ours.
-  std::size_t CountLikelyOver(Activity activity) const;
-  // Those that it would have ended by now. Other threads' requests hide them from the first two.
+  // Those that no longer wait for a connection. Any past the host's active requests are over.
+  std::size_t CountSurelyConnected(Time now) const;
+  // The same, if the requests that the host has begun were all ours.
+  std::size_t CountLikelyConnected(Activity activity) const;
+  // Those that it would have ended by now, though other threads keep its requests active.
   std::size_t CountOverdue(Activity activity, Time now) const;
 
  private:
