@@ -1,8 +1,8 @@
 // The built-in stages, as plain structs of options. kName is a stage's name in the native document.
 //
 // These options exist to match another proxy, whose reader sets them. A policy of your own seldom
-// needs one: drop_when_exhausted, stages_in_panic, skip_degraded, one_pool, by_size,
-// clients_available, list_separator, allow_extra_keys and fallback_keys.
+// needs one: drop_when_exhausted, stages_in_panic, skip_degraded, keys_in_order, one_pool,
+// by_size, clients_available, list_separator, allow_extra_keys and fallback_keys.
 
 #ifndef NEARPICK_STAGES_H_
 #define NEARPICK_STAGES_H_
@@ -111,6 +111,9 @@ struct TierOptions {
   // With a factor: what a tier carries for its degraded endpoints goes to its healthy ones, and is
   // dropped if it has none. Envoy does that under a hashing picker.
   bool skip_degraded = false;
+  // With a factor: the tiers take hashed keys one after another, as Envoy's priorities do. One
+  // tier's health then moves keys between the later ones too.
+  bool keys_in_order = false;
   SpillOn spill_on = {};
   // A tier with fewer healthy endpoints merges into the next. Of their own stages, only the hard
   // filters then still apply, each to its own tier's endpoints.

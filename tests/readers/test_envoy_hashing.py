@@ -2,6 +2,7 @@
 
 import pytest
 
+import nearpick
 from envoy_files import bootstrap, cluster, group, host, load, shares
 
 MAGLEV = {"lb_policy": "MAGLEV", "maglev_lb_config": {"table_size": 251}}
@@ -42,6 +43,24 @@ def test_keys_walk_every_healthy_load_before_a_degraded_one():
     assert [each == {"10.0.0.5:80"} for each in mixed] == [
         each == {"10.0.0.5:80"} for each in plain
     ]
+
+
+def test_a_converted_cluster_keeps_the_keys_of_three_priorities_in_order():
+    down = [host(i, **DOWN) for i in range(4, 8)]
+    groups = [
+        group(host(1), *down[:2]),
+        group(host(2), *down[2:], priority=1),
+        group(host(3), priority=2),
+    ]
+    config = load(cluster(*groups, **MAGLEV))
+    converted = config.convert()
+
+    def homes(config):
+        selector = config.selector()
+        return [selector.pick(key=key).address for key in KEYS]
+
+    assert homes(nearpick.loads(converted)) == homes(config)
+    assert homes(nearpick.loads(converted.replace("keysInOrder: true", ""))) != homes(config)
 
 
 def test_a_priority_without_a_weighted_locality_loses_its_load():

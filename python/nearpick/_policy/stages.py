@@ -71,6 +71,7 @@ class TierOptions(Part):
         stages_in_panic: Later stages still divide a panicking tier's endpoints.
         skip_degraded: With a factor, what a tier carries for its degraded endpoints goes to its
             healthy ones, and is dropped if it has none.
+        keys_in_order: With a factor, the tiers take hashed keys one after another, as in Envoy.
         min_endpoints: A tier with fewer healthy endpoints merges into the next.
         failback_delay: Holds traffic on a lower tier until the higher is well for this long.
     """
@@ -82,6 +83,7 @@ class TierOptions(Part):
     drop_on_panic: bool = False
     stages_in_panic: bool = False
     skip_degraded: bool = False
+    keys_in_order: bool = False
     spill_on: SpillOn = SpillOn()
     min_endpoints: int = 0
     failback_delay: Duration | None = None

@@ -61,6 +61,14 @@ struct Removal {
   std::string stage;
 };
 
+// How hashed keys divide among a node's children.
+enum class KeyDivision : std::uint8_t {
+  kByName,   // They compete for each key.
+  kStrict,   // Tiers, of which one takes everything unless it is warming up.
+  kByScore,  // Tiers that spill.
+  kInOrder,  // The same, laid end to end as Envoy's priorities are.
+};
+
 class CompiledStage;
 
 struct PoolNode {
@@ -72,7 +80,10 @@ struct PoolNode {
   double share = 1;      // Of the parent's traffic.
   bool standby = false;  // With no share: whether traffic may fall back to it.
   bool is_shut = false;  // It would get nothing even if it were usable, as with a weight of 0.
-  double warmth = 1;     // Of the pool as a whole, after a failback hold.
+  // Of a tier: the most that it takes for its own health, in percent, and its turn at taking.
+  std::uint8_t score = 100;
+  std::uint32_t rank = 0;
+  double warmth = 1;  // Of the pool as a whole, after a failback hold.
 
   // An inner node. What its children's shares leave of 1 is `dropped`.
   std::string stage;
@@ -81,8 +92,7 @@ struct PoolNode {
   SpillOn spill_on;             // What may move a request from one child to the next.
   bool is_ordered = true;       // Otherwise the children that have a share are equally near.
   bool spills_warming = false;  // Its children are tiers, for SpillFromWarming().
-  // Each child takes what those before it leave, and hashed keys divide among them in that order.
-  bool is_tiered = false;
+  KeyDivision keys = KeyDivision::kByName;
   std::vector<PoolNode> children;
   std::vector<Removal> removals;
   const CompiledStage* surveyed = nullptr;  // The step that a DemandByPool left out here.

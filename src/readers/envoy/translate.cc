@@ -144,6 +144,7 @@ PriorityTiers Priorities(Upstream& upstream, bool by_locality,
           .drop_on_panic = balancer.zones.fail_on_panic && !hashes && balancer.panic_percent > 0,
           .stages_in_panic = hashes && by_locality && balancer.panic_percent > 0,
           .skip_degraded = hashes,
+          .keys_in_order = hashes,
           .spill_on = {.warming = false}}};
   std::map<std::uint32_t, std::vector<AnyStage>> levels;
   if (by_locality) {

@@ -59,6 +59,7 @@ Tiers Cluster(std::vector<Tier> tiers, const Settings& settings) {
               .panic_threshold = panic / 100.0,
               .drop_on_panic = settings.fail_on_panic && settings.weighs_backends() && panic > 0,
               .stages_in_panic = settings.hashes() && divided && panic > 0,
+              .keys_in_order = settings.hashes(),
               .spill_on = {.warming = false}}};
 }
 

@@ -173,6 +173,7 @@ absl::Status Translate(const Objects& objects, const kubernetes::Store& store, c
   TierOptions tiers{.overprovisioning_factor = kOverprovisioning,
                     .drop_when_exhausted = true,
                     .skip_degraded = balancer.hashes(),
+                    .keys_in_order = balancer.hashes(),
                     .spill_on = {.warming = false}};
   if (const std::optional<OutlierDetection>& outliers =
           own ? own : objects.mesh.outlier_detection) {

@@ -18,15 +18,6 @@ namespace {
 constexpr double kEnvoyFactor = 1.4;
 constexpr double kLargestFactor = 4e7;  // Envoy holds the factor as a 32-bit percentage.
 
-// Envoy's priorities. Kuma leaves the panic threshold at its default.
-Tiers AsPriorities(std::vector<Tier> tiers, double factor) {
-  return {.tiers = std::move(tiers),
-          .options = {.overprovisioning_factor = factor,
-                      .drop_when_exhausted = true,
-                      .panic_threshold = 0.5,
-                      .spill_on = {.warming = false}}};
-}
-
 class Translator {
  public:
   Translator(const Service& service, Keys& keys, Setup& setup)
@@ -124,6 +115,16 @@ class Translator {
                           threshold, factor, Percent(1 / factor)));
     }
     return AsPriorities(std::move(tiers), factor);
+  }
+
+  // Envoy's priorities. Kuma leaves the panic threshold at its default.
+  Tiers AsPriorities(std::vector<Tier> tiers, double factor) const {
+    return {.tiers = std::move(tiers),
+            .options = {.overprovisioning_factor = factor,
+                        .drop_when_exhausted = true,
+                        .panic_threshold = 0.5,
+                        .keys_in_order = internal::IsHashing(policy_.picker),
+                        .spill_on = {.warming = false}}};
   }
 
   // A rule may well name a zone that is not in the files, but hardly in other capitals.

@@ -70,6 +70,7 @@ void Describe(F& f, Ref<F, TierOptions> options) {
   f.Field("dropOnPanic", options.drop_on_panic);
   f.Field("stagesInPanic", options.stages_in_panic);
   f.Field("skipDegraded", options.skip_degraded);
+  f.Field("keysInOrder", options.keys_in_order);
   f.Field("spillOn", options.spill_on);
   f.Field("minEndpoints", options.min_endpoints);
   f.Field("failbackDelay", options.failback_delay);

@@ -8,16 +8,6 @@
 #include "select/request/rendezvous.h"
 
 namespace nearpick::internal {
-namespace {
-
-// Where a key stands among tiers. hash % 100 gives the whole percent, as it gives Envoy the
-// priority, and the rest of the hash spreads keys inside that percent.
-double PlaceOfKey(std::uint64_t hash) {
-  constexpr std::uint64_t kPercent = ~std::uint64_t{0} / 100;
-  return Unit(hash % 100 * kPercent + Mix(hash) / 100);
-}
-
-}  // namespace
 
 Member LivePool::Find(Row row) const {
   if (row < rows[0] || row > rows[size() - 1]) return kNoMember;
@@ -119,39 +109,70 @@ std::uint32_t Pools::Add(const Sources& from, const PoolNode& node, double share
       added.parent = index;
       added.share = child.share;
       added.seed = seed;
+      added.bid = added.served;
       forks_[index].served += added.served;
     }
     if (active) forks_[index].active = static_cast<std::uint32_t>(children.size());
   }
   forks_[index].children = std::move(children);
   forks_[index].is_ordered = node.is_ordered;
-  forks_[index].is_tiered = node.is_tiered;
+  forks_[index].keys = node.keys;
   forks_[index].spill_on = node.spill_on;
+  if (from.picker.hashes() && node.keys != KeyDivision::kByName && forks_[index].active > 1) {
+    LayOutTiers(node, forks_[index]);
+  }
   return index;
 }
 
-// Tiers take keys in order, since each takes what those before it leave. All other pools
-// compete for each key.
-const LivePool& Pools::Descend(std::uint64_t hash) const {
-  double place = PlaceOfKey(hash);
-  const FallbackNode* node = forks_.data();
-  while (node->pool == FallbackNode::kNone) {
-    const FallbackNode* chosen = nullptr;
-    Rendezvous rendezvous(hash);
-    double left = place * node->served;
-    for (const std::uint32_t index : std::span(node->children).first(node->active)) {
-      const FallbackNode& child = forks_[index];
-      if (child.served == 0) continue;
-      if (!node->is_tiered) {
-        if (rendezvous.Offer(child.seed, child.served) || chosen == nullptr) chosen = &child;
-        continue;
-      }
+void Pools::LayOutTiers(const PoolNode& node, FallbackNode& fork) {
+  if (fork.served == 0) return;
+  std::vector<double> parts(node.children.size());
+  std::vector<std::uint32_t> fork_of(parts.size());
+  for (std::size_t i = 0, added = 0; i < parts.size(); ++i) {
+    if (!node.children[i].usable() || node.children[i].share == 0) continue;
+    FallbackNode& tier = forks_[fork_of[i] = fork.children[added++]];
+    tier.bid = parts[i] = tier.served / fork.served;
+  }
+  TierCells& cells = *cells_.emplace_back(std::make_unique<TierCells>(ClaimCells(node, parts)));
+  for (std::uint32_t& owner : cells) {
+    if (owner != kFreeCell) forks_[owner = fork_of[owner]].bid -= 1.0 / cells.size();
+  }
+  fork.cells = &cells;
+}
+
+const FallbackNode& Pools::Compete(const FallbackNode& fork, std::uint64_t hash) const {
+  const FallbackNode* chosen = nullptr;
+  Rendezvous rendezvous(hash);
+  for (const std::uint32_t index : std::span(fork.children).first(fork.active)) {
+    const FallbackNode& child = forks_[index];
+    if (child.bid > 0 && (rendezvous.Offer(child.seed, child.bid) || chosen == nullptr)) {
       chosen = &child;
-      place = left / child.served;
-      if ((left -= child.served) < 0) break;
     }
-    if (!node->is_tiered) hash = Mix(hash + chosen->seed);
-    node = chosen;
+  }
+  return *chosen;
+}
+
+const FallbackNode& Pools::TierOf(const FallbackNode& fork, std::uint64_t hash) const {
+  if (fork.cells == nullptr) return forks_[fork.children[0]];
+  const std::uint32_t owner = (*fork.cells)[hash % fork.cells->size()];
+  return owner != kFreeCell ? forks_[owner] : Compete(fork, Mix(hash - kGoldenStep));
+}
+
+// Each choice has a hash of its own, which depends on no share, so that a change at one fork moves
+// no key at another. The first tiers that spill see the key's own hash, as Envoy's priorities do.
+const LivePool& Pools::Descend(std::uint64_t hash) const {
+  std::uint64_t of_tiers = hash;
+  const FallbackNode* node = forks_.data();
+  for (std::uint64_t depth = 1; node->pool == FallbackNode::kNone; ++depth) {
+    if (node->keys == KeyDivision::kByName) {
+      node = &Compete(*node, hash);
+      hash = Mix(hash + node->seed);
+    } else if (node->keys == KeyDivision::kStrict) {
+      node = &TierOf(*node, Mix(of_tiers - depth));
+    } else {
+      node = &TierOf(*node, of_tiers);
+      of_tiers = Mix(of_tiers + kGoldenStep);
+    }
   }
   return pools_[node->pool];
 }

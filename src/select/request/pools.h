@@ -11,6 +11,7 @@
 
 #include "plan/plan_data.h"
 #include "select/request/full_marks.h"
+#include "select/request/tier_cells.h"
 #include "select/request/weighted_endpoints.h"
 #include "select/state/live_endpoint.h"
 #include "tables/rotation_table.h"
@@ -30,11 +31,14 @@ struct FallbackNode {
   // First the `active` children, which have a share of its traffic; then the standbys.
   std::vector<std::uint32_t> children;
   std::uint32_t active = 0;
-  double share = 1;        // Of the parent's traffic.
-  double served = 0;       // The share of all traffic that its pools take.
-  std::uint64_t seed = 0;  // From its name. Set only under a hashing picker.
+  double share = 1;   // Of the parent's traffic.
+  double served = 0;  // The share of all traffic that its pools take.
+  // The next three are set only under a hashing picker.
+  std::uint64_t seed = 0;            // From its name.
+  double bid = 0;                    // Its weight where it competes with its siblings for a key.
+  const TierCells* cells = nullptr;  // Of forks, if its children are tiers and several are active.
   bool is_ordered = true;
-  bool is_tiered = false;
+  KeyDivision keys = KeyDivision::kByName;
   SpillOn spill_on;
 };
 
@@ -88,6 +92,9 @@ class Pools {
   struct Sources;
   std::uint32_t Add(const Sources& from, const PoolNode& node, double share);
   void Fill(const Sources& from, const PoolNode& leaf, LivePool& pool);
+  void LayOutTiers(const PoolNode& node, FallbackNode& fork);
+  const FallbackNode& Compete(const FallbackNode& fork, std::uint64_t hash) const;
+  const FallbackNode& TierOf(const FallbackNode& fork, std::uint64_t hash) const;
   const LivePool& Descend(std::uint64_t hash) const;
 
   const LivePool* only_ = nullptr;
@@ -98,6 +105,7 @@ class Pools {
   std::vector<FallbackNode> forks_;
   std::vector<WeightedEndpoints> members_;
   std::vector<std::unique_ptr<RotationTable>> tables_;
+  std::vector<std::unique_ptr<TierCells>> cells_;
 };
 
 }  // namespace nearpick::internal

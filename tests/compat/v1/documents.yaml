@@ -535,3 +535,18 @@
     endpoints: [{name: a, address: "10.0.0.1:80"}]
     policy: {picker: {ringHash: {sizing: skipper, points: 100}}}
   shares: {a: 1}
+
+- name: tiers that take keys in order
+  document: |
+    client: {node: n1, zone: a}
+    endpoints: [{name: a, address: "10.0.0.1:80", node: n1, zone: a}]
+    policy:
+      picker: maglev
+      stages:
+      - priority: &options {overprovisioningFactor: 1.4, keysInOrder: true}
+      - tiers: {tiers: ["*"], <<: *options}
+      - topologyKeys: {keys: [zone, "*"], <<: *options}
+      - preferSameZone: *options
+      - preferSameNode: *options
+      - trafficPolicy: {mode: PreferLocal, <<: *options}
+  shares: {a: 1}

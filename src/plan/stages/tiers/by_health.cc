@@ -49,7 +49,8 @@ bool TierFailover::ShareByHealth() {
     return capacity < 100 && tier.IsBelow(options_.panic_threshold);
   };
   std::vector<int> loads = SpillInOrder(scores);
-  if (std::ranges::all_of(tiers_, panics)) {
+  const bool by_size = std::ranges::all_of(tiers_, panics);
+  if (by_size) {
     std::vector<std::int64_t> sizes(2 * count);
     for (std::size_t i = 0; i < count; ++i) {
       sizes[i] = static_cast<std::int64_t>(tiers_[i].node.kept.size());
@@ -73,8 +74,24 @@ bool TierFailover::ShareByHealth() {
     }
     AddByClass(tier, loads[i] / 100.0, loads[count + i] / 100.0);
   }
-  if (options_.skip_degraded) PutDegradedLoadsLast(loads);
+  RankChildren(by_size ? std::vector<int>(2 * count) : scores);
+  if (options_.skip_degraded && options_.keys_in_order) PutDegradedLoadsLast(loads);
   return true;
+}
+
+void TierFailover::RankChildren(const std::vector<int>& scores) {
+  const std::size_t count = tiers_.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t first = tiers_[i].child;
+    const std::size_t end = i + 1 < count ? tiers_[i + 1].child : node_.children.size();
+    for (std::size_t at = first; at < end; ++at) {
+      PoolNode& child = node_.children[at];
+      const std::size_t rank = child.grade == BestHealth::kDegraded ? count + i : i;
+      const int score = end - first > 1 ? scores[rank] : scores[i] + scores[count + i];
+      child.rank = static_cast<std::uint32_t>(rank);
+      child.score = static_cast<std::uint8_t>(std::min(score, 100));
+    }
+  }
 }
 
 void TierFailover::PutDegradedLoadsLast(const std::vector<int>& loads) {

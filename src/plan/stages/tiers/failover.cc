@@ -117,7 +117,9 @@ PoolNode DivideAmongTiers(Walk& walk, const CompiledStage& step, const PendingPo
   PoolNode node;
   node.stage = step.name();
   node.spill_on = options.spill_on;
-  node.is_tiered = true;
+  node.keys = !options.overprovisioning_factor ? KeyDivision::kStrict
+              : options.keys_in_order          ? KeyDivision::kInOrder
+                                               : KeyDivision::kByScore;
   RowSet unmatched = pool.set;
   for (const TierInput& rung : rungs) unmatched -= rung.set;
   if (!unmatched.empty()) node.removals.push_back({unmatched, unmatched_reason, node.stage});

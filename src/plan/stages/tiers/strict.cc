@@ -64,6 +64,7 @@ void TierFailover::ShareStrictly() {
       Remark(tier.title, tier.node.kept.empty() ? "is empty" : "has no healthy endpoint");
     }
     tier.node.share = chosen == i ? 1 : 0;
+    tier.node.rank = static_cast<std::uint32_t>(i);
     node_.children.push_back(std::move(tier.node));
   }
 }

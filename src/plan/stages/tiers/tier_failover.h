@@ -68,6 +68,8 @@ class TierFailover {
   std::vector<int> HeldScores();
   // False if the choice is left to the strict rule.
   bool ShareByHealth();
+  // Gives each sub-pool its place in HeldScores(), and its score there.
+  void RankChildren(const std::vector<int>& scores);
   // A key's hash walks every healthy load before any degraded one, as Envoy's does. Each tier has
   // one child here.
   void PutDegradedLoadsLast(const std::vector<int>& loads);

@@ -24,6 +24,7 @@ absl::Status ValidateTierOptions(std::string_view stage, const TierOptions& opti
   needs(options.drop_on_panic, "dropOnPanic", options.panic_threshold > 0, "panicThreshold");
   needs(options.stages_in_panic, "stagesInPanic", options.panic_threshold > 0, "panicThreshold");
   needs(options.skip_degraded, "skipDegraded", graded, "overprovisioningFactor");
+  needs(options.keys_in_order, "keysInOrder", graded, "overprovisioningFactor");
   needs(graded, "overprovisioningFactor", spills, "\"unhealthy\" in spillOn");
   needs(options.failback_delay > absl::ZeroDuration(), "failbackDelay",
         spills || options.min_endpoints > 0, "\"unhealthy\" in spillOn");
