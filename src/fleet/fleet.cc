@@ -50,6 +50,7 @@ class Fleet {
       }
       CloseZone(std::string(zone));
     }
+    if (!hashed_.warning().empty()) out_.warnings.push_back(hashed_.warning());
     out_.memory = walks_.memory();
     return MeasureLoads();
   }
@@ -63,7 +64,6 @@ class Fleet {
                           [&](const PoolNode& leaf, double share) { Book(client, leaf, share); });
     by_subset_[client.subset] += traffic;
     out_.next_change = std::min(out_.next_change, route->next_change);
-    if (!hashed_.warning().empty()) route->warnings.emplace_back(hashed_.warning());
     for (std::string& warning : route->warnings) {
       if (out_.warnings.size() >= kMostWarnings) break;
       if (std::ranges::find(out_.warnings, warning) != out_.warnings.end()) continue;

@@ -74,7 +74,7 @@ class HashedFlows {
     booked_.clear();
   }
   // Empty unless some table has been too small.
-  std::string_view warning() const { return shares_.warning; }
+  const std::string& warning() const { return shares_.warning.text; }
 
  private:
   struct Leaf {

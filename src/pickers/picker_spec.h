@@ -35,6 +35,15 @@ inline bool IsLighter(const Candidate& challenger, const Candidate& holder) {
          holder.in_flight * challenger.share * (1 + 1e-9);
 }
 
+// A hash table must keep each member's share within this part of what its weight asks for.
+inline constexpr double kShareTolerance = 0.1;
+
+// What to change when it does not.
+struct TableCure {
+  std::uint64_t size = 0;  // Of two for one picker, the larger serves for both.
+  std::string advice = {};
+};
+
 // How a hashing picker maps keys to the members of a pool. Immutable.
 class KeyHashing {
  public:
@@ -47,6 +56,8 @@ class KeyHashing {
   // The size of that table. `least_share` gives the lightest member's, in O(members).
   virtual std::uint64_t Entries(std::size_t members,
                                 absl::FunctionRef<double()> least_share) const = 0;
+  // For a table over these that is not within kShareTolerance. Empty if it needs no warning.
+  virtual TableCure CureFor(std::span<const HashMember> members) const = 0;
   // Of the options that decide a table.
   virtual std::uint64_t Digest() const = 0;
   // The label whose values order the members, if the table depends on one.
@@ -88,6 +99,14 @@ PickerSpecOr Compile(const LeastRequest& picker, std::vector<std::string>& warni
 PickerSpecOr Compile(const PeakEwma& picker, std::vector<std::string>& warnings);
 PickerSpecOr Compile(const Maglev& picker, std::vector<std::string>& warnings);
 PickerSpecOr Compile(const RingHash& picker, std::vector<std::string>& warnings);
+
+// The lightest member's part of their sum.
+double LeastPart(std::span<const HashMember> members);
+// A size of Maglev's table that keeps their shares, or 0 if none does.
+std::uint32_t MaglevSizeFor(std::span<const HashMember> members);
+inline constexpr std::string_view kCureOfWeights =
+    "none is large enough for the lightest endpoint, so make the weights more alike or the pool "
+    "smaller";
 
 // An error starts with the picker's name.
 PickerSpecOr CompilePicker(const AnyPicker& picker, std::vector<std::string>& warnings);

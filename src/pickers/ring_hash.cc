@@ -1,7 +1,13 @@
 // ringHash: consistent hashing (Karger et al., 1997), with our sizing or with that of Envoy.
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/check.h"
 #include "pickers/picker_spec.h"
 
@@ -9,12 +15,22 @@ namespace nearpick::internal {
 namespace {
 
 constexpr std::uint32_t kLargestRing = 8388608;
+constexpr std::uint32_t kSkippersPoints = 100;
 
 // A Ring calls a point KEY_NUMBER, and Skipper KEY-NUMBER.
 std::uint64_t SkipperPoint(std::string_view name) {
   std::string own(name);
   own[own.rfind('_')] = '-';
   return XxHash64(own);
+}
+
+// The points for each of so many members with which hardly one ring in 1,000 has a share outside
+// the tolerance. A share is a sum of exponential arcs, and this is Chernoff's bound for that.
+double PointsToKeepShares(std::size_t members) {
+  constexpr double kStep = 500;  // So that the advice does not change with each endpoint.
+  const double points = std::log(1000.0 * static_cast<double>(members)) /
+                        (kShareTolerance - std::log1p(kShareTolerance));
+  return std::ceil(points / kStep) * kStep;
 }
 
 class RingHashing final : public KeyHashing {
@@ -37,6 +53,40 @@ class RingHashing final : public KeyHashing {
     if (is_stable()) return members * PointsEach(members);
     return static_cast<std::uint64_t>(
         Ring::RescaledSize(least_share(), options_.min_size, options_.max_size));
+  }
+  TableCure CureFor(std::span<const HashMember> members) const override {
+    if (options_.sizing == RingHash::kSkipper && options_.points == kSkippersPoints) {
+      if (options_.max_overload) return {};
+      return {
+          1,
+          "Skipper's has a fixed size, so bound the load with consistentHashBalanceFactor, which "
+          "is maxOverload"};
+    }
+    // A light member's share of a stable ring also varies with the gaps between the heavy ones'
+    // points.
+    const bool is_even = std::ranges::adjacent_find(members, std::not_equal_to(),
+                                                    &HashMember::weight) == members.end();
+    double points = PointsToKeepShares(members.size()) * (is_stable() && !is_even ? 2 : 1);
+    const double per_point =
+        is_stable() ? static_cast<double>(members.size()) : 1 / LeastPart(members);
+    // The rare ring that strays even with that many.
+    const double has = is_stable() ? PointsEach(members.size()) : options_.min_size / per_point;
+    while (points <= has) points *= 2;
+    const double entries = points * per_point;
+    if (entries > kLargestRing) {
+      const std::uint32_t slots = MaglevSizeFor(members);
+      if (slots == 0) return {~std::uint64_t{0}, std::string(kCureOfWeights)};
+      return {std::uint64_t{kLargestRing} + slots,
+              absl::StrCat("no ring is large enough, so use maglev with a tableSize of ", slots)};
+    }
+    const std::uint32_t size = std::bit_ceil(static_cast<std::uint32_t>(entries));
+    const auto each = static_cast<std::uint32_t>(points);
+    std::string advice = is_stable()
+                             ? absl::StrCat("set ringHash's points to ", each)
+                             : absl::StrCat("set the minimum ring size, minSize, to ", size);
+    if (size > options_.max_size) absl::StrAppend(&advice, " and maxSize to ", kLargestRing);
+    return {is_stable() ? each + (size > options_.max_size ? kLargestRing / 2 : 0) : size,
+            std::move(advice)};
   }
   std::uint64_t Digest() const override {
     std::uint64_t digest = 0;

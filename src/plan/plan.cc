@@ -24,28 +24,29 @@ absl::StatusOr<Plan> PlanData::Make(ClusterState cluster,
   data->planner_.Forget();
   data->shares_.resize(data->planner_.endpoint_set().size());
   bool serves = false;
+  TableWarning warning;
   const double dropped =
       ForEachActiveLeaf(data->route_.root, 1, [&](const PoolNode& leaf, double share) {
         if (data->planner_.compiled().picker.hashes()) {
-          data->AddHashedShares(leaf, share,
-                                (previous != nullptr ? previous->data() : *data).tables_);
+          warning.Update(data->AddHashedShares(
+              leaf, share, (previous != nullptr ? previous->data() : *data).tables_));
         } else {
           AddLeafShares(data->planner_, leaf, share, data->shares_);
         }
         serves |= share > 0;
       });
+  if (!warning.text.empty()) data->route_.warnings.push_back(std::move(warning.text));
   data->dropped_ = serves ? std::min(dropped, 1.0) : 1;
   return Plan(std::move(data));
 }
 
-void PlanData::AddHashedShares(const PoolNode& leaf, double share, const KeyTables& previous) {
+const TableWarning& PlanData::AddHashedShares(const PoolNode& leaf, double share,
+                                              const KeyTables& previous) {
   const std::vector<Part> parts = PartsOf(planner_, leaf);
   const auto& [table, warning] = TableFor(planner_, leaf, parts, previous, tables_);
   tables_by_leaf_[&leaf] = &table;
   for (std::size_t i = 0; i < parts.size(); ++i) shares_[parts[i].row] += share * table.share(i);
-  if (!warning.empty() && std::ranges::find(route_.warnings, warning) == route_.warnings.end()) {
-    route_.warnings.emplace_back(warning);
-  }
+  return warning;
 }
 
 const KeyTable* PlanData::TableOf(const PoolNode& leaf) const {

@@ -40,7 +40,8 @@ class PlanData {
   const Explanation& explanation() const;
 
  private:
-  void AddHashedShares(const PoolNode& leaf, double share, const KeyTables& previous);
+  const TableWarning& AddHashedShares(const PoolNode& leaf, double share,
+                                      const KeyTables& previous);
 
   Planner planner_;
   Client client_;

@@ -31,11 +31,6 @@ class KeyTable {
     if (maglev() != nullptr) return maglev()->shares()[member];
     return ring() != nullptr ? ring()->shares()[member] : 1;
   }
-  // The slots or points of the member that has fewest. They decide how near its weight it comes.
-  std::size_t fewest_entries() const {
-    if (maglev() != nullptr) return maglev()->fewest_slots();
-    return ring() != nullptr ? ring()->fewest_points() : 1;
-  }
 
  private:
   std::variant<std::monostate, MaglevTable, Ring> table_;

@@ -139,7 +139,6 @@ MaglevTable::MaglevTable(std::span<const HashMember> sites, std::uint32_t size)
   for (const Claimant& each : claimants) {
     shares_[each.site] = static_cast<double>(each.claimed) / size;
   }
-  fewest_slots_ = std::ranges::min(claimants, {}, &Claimant::claimed).claimed;
 }
 
 }  // namespace nearpick::internal

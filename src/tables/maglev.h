@@ -41,7 +41,6 @@ class MaglevTable {
     }
   }
   const std::vector<double>& shares() const { return shares_; }
-  std::uint32_t fewest_slots() const { return fewest_slots_; }
 
  private:
   static constexpr std::uint32_t kUsualSize = 65537;
@@ -49,7 +48,6 @@ class MaglevTable {
   void SlotsOf(std::span<const std::uint64_t> hashes, std::uint32_t* places) const;
 
   std::uint32_t size_;
-  std::uint32_t fewest_slots_ = 0;
   std::vector<std::uint32_t> slots_;
   std::vector<double> shares_;
 };

@@ -7,8 +7,11 @@
 #include <limits>
 #include <numeric>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "base/random.h"
 #include "plan/engine/base_weight.h"
 
@@ -66,31 +69,43 @@ std::uint64_t Digest(const KeyHashing& hashing, const std::vector<HashMember>& s
   return digest;
 }
 
-std::string_view WarningOf(const KeyTable& table, const std::vector<HashMember>& sites) {
-  // A ring's shares scatter by 1 / sqrt(points), so in a large pool a few are always further out.
-  // It is too small only if that is the rule.
-  constexpr std::size_t kEnoughEntries = 100;
+bool HasEqualKeys(const std::vector<HashMember>& sites) {
+  HashSet<std::string_view> keys;
+  return !std::ranges::all_of(sites,
+                              [&](const HashMember& it) { return keys.insert(it.key).second; });
+}
+
+// The text has no figure that changes with each endpoint, since hosts log a warning when it is new.
+TableWarning WarningOf(const KeyHashing& hashing, const KeyTable& table,
+                       const std::vector<HashMember>& sites) {
   double total = 0;
   for (const HashMember& site : sites) total += site.share;
   bool strays = false;
+  bool starves = false;
   for (std::size_t i = 0; i < sites.size(); ++i) {
-    if (table.share(i) == 0) {
-      return "some endpoints have no place in the hash table; it is too small, or their keys are "
-             "equal";
-    }
-    strays |= std::abs(table.share(i) * total - sites[i].share) > 0.1 * sites[i].share;
+    starves |= table.share(i) == 0;
+    strays |= std::abs(table.share(i) * total - sites[i].share) > kShareTolerance * sites[i].share;
   }
-  if (!strays || table.fewest_entries() >= kEnoughEntries) return {};
-  return "the hash table is too small to keep the shares within 10% of the weights; give it 100 "
-         "entries or more for the lightest endpoint";
+  if (!strays) return {};
+  if (starves && table.ring() != nullptr && HasEqualKeys(sites)) {
+    return {~std::uint64_t{0},
+            "some endpoints have no place in the hash table, as their keys are equal; give each an "
+            "address or a hashKey of its own"};
+  }
+  const TableCure cure = hashing.CureFor(sites);
+  if (cure.advice.empty()) return {};
+  return {cure.size,
+          absl::StrCat("the hash table is too small to keep the shares within 10% of the weights",
+                       starves ? ", and some endpoints have no place in the hash table at all" : "",
+                       "; ", cure.advice)};
 }
 
 LeafTable Build(const KeyHashing& hashing, const std::vector<HashMember>& sites,
                 const std::vector<std::uint32_t>& order, const KeyTable* similar) {
   if (sites.size() == 1) return {};
   KeyTable table = hashing.Build(sites, order, similar);
-  const std::string_view warning = WarningOf(table, sites);
-  return {std::move(table), warning};
+  TableWarning warning = WarningOf(hashing, table, sites);
+  return {std::move(table), std::move(warning)};
 }
 
 }  // namespace
@@ -128,7 +143,7 @@ std::vector<Part> HashedPartsOf(const Planner& planner, const PoolNode& leaf, Ke
   std::vector<double>& shares = known.by_digest[Digest(hashing, sites, order)];
   if (shares.empty()) {
     const LeafTable table = Build(hashing, sites, order, nullptr);
-    if (known.warning.empty()) known.warning = table.warning;
+    known.warning.Update(table.warning);
     shares.resize(parts.size());
     for (std::size_t i = 0; i < parts.size(); ++i) shares[i] = table.keys.share(i);
   }

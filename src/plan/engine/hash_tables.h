@@ -5,7 +5,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "base/hash_map.h"
@@ -14,10 +14,21 @@
 
 namespace nearpick::internal {
 
+// That a table is too small for the shares, and what to set. Empty if it is not.
+struct TableWarning {
+  // Keeps the one whose cure serves for both tables.
+  void Update(const TableWarning& other) {
+    if (other.size > size) *this = other;
+  }
+
+  std::uint64_t size = 0;  // As in TableCure.
+  std::string text = {};
+};
+
 // Immutable.
 struct LeafTable {
   KeyTable keys;
-  std::string_view warning;  // A literal, if the table is too small for the shares. Else empty.
+  TableWarning warning;
 };
 
 // By a digest of all that decides a table, so that a replan builds only those that changed.
@@ -31,7 +42,7 @@ const LeafTable& TableFor(const Planner& planner, const PoolNode& leaf,
 // What is kept of tables that nobody looks keys up in. Far smaller than they are.
 struct KeyShares {
   HashMap<std::uint64_t, std::vector<double>> by_digest;  // Each part's share.
-  std::string_view warning;                               // Of the first table that had one.
+  TableWarning warning;
 };
 
 // PartsOf() the leaf with the shares of its table, which is built unless `known` has them.

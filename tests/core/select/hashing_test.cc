@@ -164,15 +164,66 @@ TEST(Hashing, ATableWithNoRoomForAnEndpointWarns) {
   EXPECT_NEAR(fleet.worst_load, 4. / 3, 1e-9);
 }
 
-TEST(Hashing, ATableTooSmallForTheSharesWarns) {
-  for (const AnyPicker& kind : std::vector<AnyPicker>{
-           Maglev{.table_size = 53}, RingHash{.points = 8}, RingHash{.sizing = RingHash::kEnvoy}}) {
-    EXPECT_TRUE(Mentions(PlanOf("a*40", {.picker = kind}).warnings().at(0), "within 10%"));
+// Whether some endpoint's share is over 10% from what its weight asks for.
+bool HasAStrayShare(const Plan& plan) {
+  double total = 0;
+  for (const PlanEntry& each : plan.entries()) total += each.endpoint->weight;
+  return std::ranges::any_of(plan.entries(), [&](const PlanEntry& each) {
+    return std::abs(each.share * total / each.endpoint->weight - 1) > .1;
+  });
+}
+
+// The picker as the warning says to set it.
+AnyPicker AsAdvised(AnyPicker picker, const std::string& warning) {
+  const auto set = [&](const std::string& words, std::uint32_t& option) {
+    const std::size_t at = warning.find(words);
+    if (at != std::string::npos) option = std::stoul(warning.substr(at + words.size()));
+  };
+  if (Mentions(warning, "use maglev")) picker = Maglev();
+  if (auto* maglev = std::get_if<Maglev>(&picker)) {
+    set("tableSize to ", maglev->table_size);
+    set("tableSize of ", maglev->table_size);
+  } else {
+    auto& ring = std::get<RingHash>(picker);
+    set("points to ", ring.points);
+    set("minSize, to ", ring.min_size);
+    set("maxSize to ", ring.max_size);
   }
+  return picker;
+}
+
+TEST(Hashing, ATableWarnsJustIfAShareStraysAndTheCureWorks) {
+  int warned = 0;
   for (const AnyPicker& kind :
-       std::vector<AnyPicker>{Maglev{}, Maglev{.table_size = 401}, RingHash{}}) {
-    EXPECT_TRUE(PlanOf("a*40", {.picker = kind}).warnings().empty());
+       std::vector<AnyPicker>{Maglev{.table_size = 53}, Maglev{.table_size = 401}, RingHash{},
+                              RingHash{.max_size = 64}, RingHash{.sizing = RingHash::kEnvoy}}) {
+    for (const char* fleet : {"a*2", "a*25", "a*6; b weight=9"}) {
+      const Plan plan = PlanOf(fleet, {.picker = kind});
+      ASSERT_EQ(plan.warnings().size(), HasAStrayShare(plan) ? 1 : 0) << plan.ToString();
+      if (plan.warnings().empty()) continue;
+      ++warned;
+      EXPECT_TRUE(Mentions(plan.warnings()[0], "within 10%"));
+      const Plan cured = PlanOf(fleet, {.picker = AsAdvised(kind, plan.warnings()[0])});
+      EXPECT_TRUE(!HasAStrayShare(cured) && cured.warnings().empty()) << plan.warnings()[0];
+    }
   }
+  EXPECT_GE(warned, 6);
+}
+
+TEST(Hashing, TheWarningNamesWhatCanBeDone) {
+  const auto row = [](const AnyPicker& kind, const char* fleet, const char* part) {
+    const Plan plan = PlanOf(fleet, {.stages = {Split{{{Zone("east")}, {}}}}, .picker = kind});
+    ASSERT_EQ(plan.warnings().size(), 1) << part;
+    EXPECT_TRUE(Mentions(plan.warnings()[0], part));
+  };
+  row(RingHash{}, "a*20 zone=east; b*100", "set ringHash's points to 2500");
+  row(RingHash{.points = 1}, "a*3000; z zone=east", "use maglev with a tableSize of 524309");
+  row(Maglev{.table_size = 7}, "a weight=4000000000; b; z zone=east", "weights more alike");
+  row(RingHash{}, "a address=x:1; b address=x:1; z zone=east", "a hashKey of its own");
+  RingHash skippers = {.sizing = RingHash::kSkipper, .points = 100};
+  row(skippers, "a*40; z zone=east", "consistentHashBalanceFactor");
+  skippers.max_overload = .25;
+  EXPECT_TRUE(PlanOf("a*40", {.picker = skippers}).warnings().empty());
 }
 
 TEST(Hashing, AKeyChoosesThePoolTooAndFewMoveWhenSharesDo) {
