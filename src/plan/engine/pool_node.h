@@ -44,6 +44,19 @@ class HealthMask {
   unsigned bits_;
 };
 
+inline std::int64_t SumOver(HealthMask classes, const ByHealth<std::int64_t>& sizes) {
+  std::int64_t sum = 0;
+  for (std::size_t i = 0; i < sizes.values.size(); ++i) {
+    if (classes.Has(static_cast<Health>(i))) sum += sizes.values[i];
+  }
+  return sum;
+}
+
+// Draining endpoints are on their way out, so they do not count against a pool.
+inline std::int64_t Staying(const ByHealth<std::int64_t>& sizes) {
+  return sizes[Health::kHealthy] + sizes[Health::kDegraded] + sizes[Health::kUnhealthy];
+}
+
 // The best that a pool's traffic can reach, best first. The first three equal their Health.
 enum class BestHealth : std::uint8_t { kHealthy, kDegraded, kDraining, kPanic, kNone };
 

@@ -13,15 +13,6 @@
 namespace nearpick::internal {
 namespace {
 
-std::uint64_t CountServed(Planner& planner, const PoolNode& leaf) {
-  const Tally tally = planner.Count(leaf.set);
-  std::uint64_t served = leaf.serves.Has(Health::kUnhealthy) ? tally.count[Health::kUnhealthy] : 0;
-  for (const Health health : kUsableHealth) {
-    if (leaf.serves.Has(health)) served += tally.count[health];
-  }
-  return served;
-}
-
 double LeastShare(const Planner& planner, const PoolNode& leaf) {
   double least = 1;
   for (const Part& part : PartsOf(planner, leaf)) least = std::min(least, part.share);
@@ -29,7 +20,7 @@ double LeastShare(const Planner& planner, const PoolNode& leaf) {
 }
 
 std::uint64_t TableEntries(Planner& planner, const PoolNode& leaf) {
-  const std::uint64_t served = CountServed(planner, leaf);
+  const auto served = static_cast<std::size_t>(SumOver(leaf.serves, planner.Count(leaf.set).count));
   if (served <= 1) return 0;
   return planner.compiled().picker.hashing->Entries(served,
                                                     [&] { return LeastShare(planner, leaf); });

@@ -10,11 +10,7 @@ namespace nearpick::internal {
 WeightSums LeafWeights::Sum(const Rows& rows) const {
   const Tally* tally = planner_.Counted(rows);
   if (tally != nullptr && weights_ == nullptr && !planner_.ramp().active()) {
-    const auto& sizes = BaseWeightSums(planner_, *tally);
-    double total = 0;
-    for (std::size_t i = 0; i < sizes.values.size(); ++i) {
-      if (serves_.Has(static_cast<Health>(i))) total += static_cast<double>(sizes.values[i]);
-    }
+    const auto total = static_cast<double>(SumOver(serves_, BaseWeightSums(planner_, *tally)));
     return {total, total, 1};
   }
   double full = 0;

@@ -154,8 +154,8 @@ class SplitStage final : public CompiledStage {
     const ByHealth<std::int64_t> count = walk.planner().Count(branch.kept).count;
     const std::int64_t able = count[static_cast<Health>(best)];
     if (able == 0) return 0;
-    const auto staying = static_cast<std::int64_t>(branch.kept.size()) - count[Health::kDraining];
-    return std::min(1.0, factor_ * (static_cast<double>(able) / static_cast<double>(staying)));
+    return std::min(1.0,
+                    factor_ * (static_cast<double>(able) / static_cast<double>(Staying(count))));
   }
 
   std::string Why(const std::vector<std::string_view>& empty, bool any_weight) const {

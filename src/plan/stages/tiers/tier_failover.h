@@ -16,11 +16,6 @@
 
 namespace nearpick::internal {
 
-// Draining endpoints are on their way out, so they do not count against a tier.
-inline std::int64_t Staying(const ByHealth<std::int64_t>& sizes) {
-  return sizes[Health::kHealthy] + sizes[Health::kDegraded] + sizes[Health::kUnhealthy];
-}
-
 class TierFailover {
  public:
   TierFailover(Walk& walk, const PendingPool& pool, const TierOptions& options,
