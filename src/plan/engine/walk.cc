@@ -99,7 +99,9 @@ PoolNode Walk::Narrow(const CompiledStage& step, const PendingPool& pool, const 
   node.stage = step.name();
   node.why = std::move(why);
   if (kept.size() < pool.set.size()) node.removals.push_back({pool.set - kept, reason, node.stage});
-  node.kept = node.children.emplace_back(Expand(pool.Part(kept), next)).kept;
+  PendingPool part = pool.Part(kept);
+  part.eligible = pool.eligible;
+  node.kept = node.children.emplace_back(Expand(part, next)).kept;
   Settle(node);
   return node;
 }

@@ -33,6 +33,8 @@ struct PendingPool {
             weights,
             this,
             sampled_from,
+            eligible != nullptr ? eligible : &set,
+            traffic,
             panics,
             depends_on_client || parts_depend_on_client};
   }
@@ -47,6 +49,9 @@ struct PendingPool {
   const PendingPool* parent = nullptr;
   // Set if it lies in a sample of that pool, of which other clients have other samples.
   const PendingPool* sampled_from = nullptr;
+  // What entered the first stage that did more than filter. Null up to that stage.
+  const RowSet* eligible = nullptr;
+  double traffic = 1;  // During a ramp: its part of all traffic, if the tiers on the way choose it.
   bool panics = false;                  // Its leaves serve every class at once.
   bool depends_on_client = false;       // A stage on the way here read the client.
   bool parts_depend_on_client = false;  // The stage that is dividing it does.

@@ -39,9 +39,7 @@ Blend LeafWeights::BlendFor(const WeightSums& sums) const {
   if (sums.ramped <= 0) return {.full = 1 / sums.full};
   const std::optional<double> warm_cap = WarmCap(planner_.compiled().slow_start);
   if (!warm_cap || !planner_.ramp().active()) return {.ramped = 1 / sums.ramped};
-  // With none warm, the warmest is the one that could be flooded. A tight cap would only undo the
-  // ramp there, so it gets at least the usual one.
-  const double cap = sums.warmest < 1 ? std::max(*warm_cap, 2.0) : *warm_cap;
+  const double cap = CapOnWarmest(*warm_cap, sums);
   const double excess = sums.warmest * sums.full - cap * sums.ramped;
   if (excess <= 0) return {.ramped = 1 / sums.ramped};
   // Every ramping endpoint goes the same part of the way to its full weight. Scaling them up

@@ -3,6 +3,7 @@
 #ifndef NEARPICK_SRC_PLAN_ENGINE_WEIGHTS_H_
 #define NEARPICK_SRC_PLAN_ENGINE_WEIGHTS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <tuple>
@@ -22,6 +23,12 @@ struct WeightSums {
   double warmest = 0;
   std::int64_t at_warmest = 0;  // How many have that warmth.
 };
+
+// With none warm, the warmest is the one that could be flooded. A tight WarmCap() would only undo
+// the ramp there, so it gets at least the usual one.
+inline double CapOnWarmest(double warm_cap, const WeightSums& sums) {
+  return sums.warmest < 1 ? std::max(warm_cap, 2.0) : warm_cap;
+}
 
 // An endpoint's part of a leaf is `full` times its weight plus `ramped` times its ramped weight.
 struct Blend {

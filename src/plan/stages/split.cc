@@ -44,10 +44,13 @@ class SplitStage final : public CompiledStage {
     if (!parts.back().empty()) node.removals.push_back({parts.back(), "unmatched", node.stage});
     node.children.reserve(rules_.size());
     BestHealth best = BestHealth::kNone;
+    const double sure = walk.planner().ramp().active() ? SureWeight(walk.planner(), parts) : 0;
     for (std::size_t i = 0; i < rules_.size(); ++i) {
       if (parts[i].empty()) walk.WarnOfMissingKeys(*this, rules_[i].when);
-      const PoolNode& child = node.children.emplace_back(
-          walk.Expand(pool.Part(parts[i], rules_[i].name, rules_[i].id), {rules_[i].steps, &next}));
+      PendingPool part = pool.Part(parts[i], rules_[i].name, rules_[i].id);
+      if (sure > 0 && weights_[i] > 0) part.traffic *= std::min(weights_[i] / sure, 1.0);
+      const PoolNode& child =
+          node.children.emplace_back(walk.Expand(part, {rules_[i].steps, &next}));
       node.kept += child.kept;
       if (weights_[i] > 0) best = std::min(best, child.grade);
     }
@@ -146,6 +149,18 @@ class SplitStage final : public CompiledStage {
     double size = 0;
     for (const auto sum : planner.Count(members).weight.values) size += static_cast<double>(sum);
     return weights_[branch] * size;
+  }
+
+  // The weight of the branches that will serve, as far as that shows before they are expanded.
+  double SureWeight(Planner& planner, const std::vector<RowSet>& parts) const {
+    double sure = 0;
+    for (std::size_t i = 0; !by_size_ && i < rules_.size(); ++i) {
+      const auto healthy = static_cast<double>(planner.Count(parts[i]).count[Health::kHealthy]);
+      if (healthy == 0) continue;
+      const double able = factor_ * healthy / static_cast<double>(parts[i].size());
+      sure += weights_[i] * (factor_ == 0 ? 1 : std::min(able, 1.0));
+    }
+    return sure;
   }
 
   // The part of its weight that a branch keeps, judged by the best class that any branch has.

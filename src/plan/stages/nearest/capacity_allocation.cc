@@ -8,82 +8,114 @@
 namespace nearpick::internal {
 namespace {
 
+// No endpoint can be asked for more than everything, so a larger cap only risks overflow.
+double LoadCap(double max_overload) { return std::min(1 + max_overload, 1e100); }
+
 // The part of all the pool's traffic that each endpoint may take, by row.
 std::vector<double> CapacityOf(const Planner& planner, const PoolNode& fair, double max_overload) {
   std::vector<double> capacity(planner.endpoint_set().size());
-  // No endpoint can be asked for more than everything, so a larger cap only risks overflow.
-  const double most = std::min(1 + max_overload, 1e100);
-  AddLeafShares(planner, fair, most, capacity);
-  const std::optional<double> warm_cap = WarmCap(planner.compiled().slow_start);
-  if (!planner.ramp().active() || !warm_cap) return capacity;
-  // Others' ramps have already lifted a warm endpoint's fair share. The two caps do not multiply.
-  Rows scratch;
-  const Rows& rows = fair.set.List(scratch);
-  const double full = LeafWeights(planner, fair.serves, fair.weights).Sum(rows).full;
-  for (const Row row : rows) {
-    const double bound = std::max(*warm_cap, most) * BaseWeight(planner, row, fair.weights) / full;
-    capacity[row] = std::clamp(bound, capacity[row] / most, capacity[row]);
-  }
+  AddLeafShares(planner, fair, LoadCap(max_overload), capacity);
   return capacity;
 }
 
 }  // namespace
 
 CapacityAllocation::CapacityAllocation(Planner& planner, const PoolNode& fair,
-                                       std::span<const Level> levels, std::size_t first_level,
-                                       std::span<const Source> demand, double max_overload)
+                                       std::span<const Source> demand, const Options& options)
     : planner_(planner),
-      places_(planner.endpoint_set(), levels),
-      demand_(demand.begin(), demand.end()) {
-  std::vector<double> capacity = CapacityOf(planner, fair, max_overload);
+      places_(planner.endpoint_set(), options.levels),
+      domains_(options.levels.size()),
+      is_used_(options.levels.size()) {
   Rows scratch;
   served_ = fair.set.List(scratch);
 
   double total = 0;
   for (const Source& source : demand) total += source.amount;
-  std::vector<double> unserved;
-  std::vector<Domains> located;
   for (const Source& source : demand) {
     places_.List(*source.place);
-    located.push_back(places_.Locate(*source.place));
-    unserved.push_back(source.amount / total);
-  }
-
-  for (std::size_t level = 0; level < levels.size(); ++level) {
-    Round& round = rounds_.emplace_back(Open(capacity));
-    if (level < first_level) continue;
-    std::vector<const Rows*>& domain_of = round.domain_of;
-    domain_of.resize(demand.size());
-    for (std::size_t i = 0; i < demand.size(); ++i) {
-      round.is_used |= !located[i][level].empty();
-      domain_of[i] = Members(located[i][level]);
-      if (domain_of[i] != nullptr) round.fractions[domain_of[i]] += unserved[i];
-    }
-    // The domains of one level are disjoint, so their order does not matter.
-    for (auto& [domain, wanted_then_fraction] : round.fractions) {
-      const double wanted = wanted_then_fraction;
-      double room = 0;
-      for (const Row row : *domain) room += capacity[row];
-      const bool fits = room > 0 && wanted - room < kNegligible * wanted + 1e-300;
-      wanted_then_fraction = fits ? 1 : room > 0 ? room / wanted : 0;
-      const double left = room - wanted > kNegligible * room ? 1 - wanted / room : 0;
-      for (const Row row : *domain) capacity[row] *= left;
-    }
-    for (std::size_t i = 0; i < demand.size(); ++i) {
-      if (domain_of[i] != nullptr) unserved[i] *= 1 - round.fractions[domain_of[i]];
+    sources_.push_back(source.place);
+    actual_.amounts.push_back(source.amount / total);
+    const Domains located = places_.Locate(*source.place);
+    for (std::size_t level = options.first_level; level < located.size(); ++level) {
+      if (!located[level].empty()) is_used_[level] = true;
+      domains_[level].push_back(Members(located[level]));
     }
   }
-  rounds_.push_back(Open(capacity));
+  const bool is_capped = planner.ramp().active() && WarmCap(planner.compiled().slow_start);
+  Open(is_capped
+           ? FillUnderRamp(fair, options)
+           : FillLevels(domains_, CapacityOf(planner, fair, options.max_overload), actual_.amounts),
+       actual_);
 }
 
-CapacityAllocation::Round CapacityAllocation::Open(const std::vector<double>& capacity) {
+std::vector<LevelFill> CapacityAllocation::FillUnderRamp(const PoolNode& fair,
+                                                         const Options& options) {
+  std::vector<double> capacity = CapacityOf(planner_, fair, options.max_overload);
+  const WeightSums sums = LeafWeights(planner_, fair.serves, fair.weights).Sum(served_);
+  if (sums.ramped == sums.full) return FillLevels(domains_, std::move(capacity), actual_.amounts);
+
+  const double warm_cap = WarmCap(planner_.compiled().slow_start).value_or(1);
+  const double most = LoadCap(options.max_overload);
+  std::vector<double> unramped(capacity.size());
+  for (const Row row : served_) {
+    if (!fair.serves.Has(planner_.health(row))) continue;
+    const double share = BaseWeight(planner_, row, fair.weights) / sums.full;
+    unramped[row] = most * share;
+    // Others' ramps have already lifted a warm endpoint's fair share. The two caps do not multiply.
+    capacity[row] =
+        std::clamp(std::max(warm_cap, most) * share, capacity[row] / most, capacity[row]);
+  }
+  unramped_.amounts = actual_.amounts;
+  unramped_levels_ = FillLevels(domains_, std::move(unramped), unramped_.amounts);
+  warm_bound_ = {CapOnWarmest(warm_cap, sums), options.even_share};
+  BoundedFill fill = FillWithinBound({domains_, options.reaches_anywhere ? &served_ : nullptr,
+                                      unramped_.amounts, unramped_levels_, *warm_bound_},
+                                     capacity);
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    if (fill.set_aside[i] > 0) set_aside_[sources_[i]] = fill.set_aside[i];
+    actual_.amounts[i] *= 1 - fill.set_aside[i];
+  }
+  if (!fill.spread.empty()) {
+    spread_ = planner_.Keep({.by_row = std::move(fill.spread), .ramped = true});
+    spread_over_ = AboveZero(spread_->by_row);
+  }
+  return std::move(fill.levels);
+}
+
+const Rows* CapacityAllocation::AboveZero(const std::vector<double>& by_row) {
   Rows open;
   for (const Row row : served_) {
-    if (capacity[row] > 0) open.push_back(row);
+    if (by_row[row] > 0) open.push_back(row);
   }
-  return {.capacity = planner_.Keep({.by_row = capacity, .ramped = true}),
-          .open = planner_.sets().Keep(std::move(open)),
-          .fractions = {}};
+  return planner_.sets().Keep(std::move(open));
+}
+
+void CapacityAllocation::Open(std::vector<LevelFill> levels, Outcome& outcome) {
+  for (LevelFill& level : levels) {
+    const Weights* capacity = planner_.Keep({.by_row = std::move(level.capacity), .ramped = true});
+    outcome.rounds.push_back({capacity, AboveZero(capacity->by_row), std::move(level.fractions)});
+  }
+}
+
+CapacityAllocation::Outcome& CapacityAllocation::Unramped() {
+  if (unramped_.rounds.empty()) Open(std::move(unramped_levels_), unramped_);
+  return unramped_;
+}
+
+double CapacityAllocation::SetAsideBy(const Client& client) {
+  if (set_aside_.empty()) return 0;
+  if (const Client* listed = places_.Listed(client)) {
+    const auto found = set_aside_.find(listed);
+    return found != set_aside_.end() ? found->second : 0;
+  }
+  double all = 0;
+  double rest = 0;
+  for (std::size_t i = 0; client.node.empty() && i < sources_.size(); ++i) {
+    if (!places_.IsWithin(*sources_[i], client)) continue;
+    all += unramped_.amounts[i];
+    rest += actual_.amounts[i];
+  }
+  return all > 0 ? 1 - rest / all : 0;
 }
 
 const Rows* CapacityAllocation::Members(const std::vector<const Rows*>& keys) {
@@ -96,22 +128,22 @@ const Rows* CapacityAllocation::Members(const std::vector<const Rows*>& keys) {
 }
 
 std::vector<std::optional<CapacityAllocation::Offer>> CapacityAllocation::MixFor(
-    const Client& client, const Domains& own) {
+    const Outcome& outcome, const Client& client, const Domains& own) {
   std::vector<std::pair<std::size_t, double>>
       within;  // Sources, with what they still have to send.
-  for (std::size_t i = 0; i < demand_.size(); ++i) {
-    if (places_.IsWithin(*demand_[i].place, client)) within.emplace_back(i, demand_[i].amount);
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    if (places_.IsWithin(*sources_[i], client)) within.emplace_back(i, outcome.amounts[i]);
   }
   std::vector<std::optional<Offer>> mix(own.size());
   for (std::size_t level = 0; level < own.size(); ++level) {
-    const Round& round = rounds_[level];
-    if (!round.is_used) continue;
+    const Round& round = outcome.rounds[level];
+    if (!is_used_[level]) continue;
     // By each domain's first row, so that the sums round alike on every run.
     std::map<Row, std::pair<const Rows*, double>> wanted;
     double total = 0;
     for (auto& [source, unserved] : within) {
       total += unserved;
-      const Rows* domain = round.domain_of[source];
+      const Rows* domain = domains_[level][source];
       if (domain == nullptr) continue;
       wanted.try_emplace(domain->front(), domain, 0).first->second.second += unserved;
       unserved *= 1 - round.fractions.at(domain);
@@ -135,8 +167,7 @@ CapacityAllocation::Offer CapacityAllocation::Mixed(
     const double part = amount > 0 ? amount / unserved * round.fractions.at(domain) : 0;
     if (part == 0) continue;
     served += part;
-    double room = 0;
-    for (const Row row : *domain) room += capacity[row];
+    const double room = SumOver(*domain, capacity);
     for (const Row row : *domain) {
       taken.by_row[row] = part * (capacity[row] / room);
       if (taken.by_row[row] > 0) open.push_back(row);
@@ -153,26 +184,37 @@ CapacityAllocation::Offer CapacityAllocation::Mixed(
 
 std::vector<CapacityAllocation::Offer> CapacityAllocation::OffersTo(const Client& client,
                                                                     const RowSet& pool) {
+  return OffersIn(actual_, client, pool);
+}
+
+std::vector<CapacityAllocation::Offer> CapacityAllocation::UnrampedOffersTo(const Client& client,
+                                                                            const RowSet& pool) {
+  return OffersIn(Unramped(), client, pool);
+}
+
+std::vector<CapacityAllocation::Offer> CapacityAllocation::OffersIn(Outcome& outcome,
+                                                                    const Client& client,
+                                                                    const RowSet& pool) {
   // A listed client goes by what the others know of its place, even where it knows better.
   const Client* listed = places_.Listed(client);
   const Domains own = places_.Locate(client);
   const Domains domains = listed != nullptr ? places_.Locate(*listed) : own;
-  std::vector<Offer> offers(rounds_.size());
+  std::vector<Offer> offers(outcome.rounds.size());
   std::span<const std::optional<Offer>> mix;
   if (listed == nullptr && client.node.empty()) {
-    const auto [known, is_new] = mixes_.try_emplace(ClientSignature(client));
-    if (is_new) known->second = MixFor(client, own);
+    const auto [known, is_new] = outcome.mixes.try_emplace(ClientSignature(client));
+    if (is_new) known->second = MixFor(outcome, client, own);
     mix = known->second;
   }
   for (std::size_t level = 0; level < domains.size(); ++level) {
-    const Round& round = rounds_[level];
+    const Round& round = outcome.rounds[level];
     Offer& offer = offers[level];
     if (level < mix.size() && mix[level]) {
       offer = *mix[level];
       offer.domain = planner_.sets().Intersect(pool, offer.domain);
       continue;
     }
-    offer.is_skipped = !round.is_used || (domains[level].empty() && !own[level].empty());
+    offer.is_skipped = !is_used_[level] || (domains[level].empty() && !own[level].empty());
     const Rows* domain = Members(offer.is_skipped ? own[level] : domains[level]);
     offer.domain = planner_.sets().Intersect(pool, domain);
     if (offer.is_skipped) continue;
@@ -181,7 +223,7 @@ std::vector<CapacityAllocation::Offer> CapacityAllocation::OffersTo(const Client
     const auto known = round.fractions.find(domain);
     offer.fraction = offer.open.empty() ? 0 : known == round.fractions.end() ? 1 : known->second;
   }
-  const Round& last = rounds_.back();
+  const Round& last = outcome.rounds.back();
   offers.back() = {.domain = pool,
                    .open = RowSet(last.open),
                    .capacity = last.capacity,

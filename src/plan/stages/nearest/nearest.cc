@@ -1,6 +1,8 @@
 #include "plan/stages/nearest/nearest.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <set>
 #include <utility>
 
@@ -13,6 +15,7 @@
 #include "plan/stages/nearest/capacity_allocation.h"
 #include "plan/stages/nearest/demand_by_pool.h"
 #include "plan/stages/nearest/feedback.h"
+#include "plan/stages/nearest/level_pools.h"
 #include "plan/stages/rules/levels.h"
 
 namespace nearpick::internal {
@@ -20,8 +23,14 @@ namespace {
 
 constexpr const char* kNoGuarantee = ", so the cap on overload is not guaranteed";
 
-bool Divides(const PoolNode& node) {
-  return node.children.size() > 1 || std::ranges::any_of(node.children, Divides);
+// An even share of all traffic among the usable endpoints, as a part of the pool's traffic.
+double EvenShareIn(Planner& planner, const PendingPool& pool, const RowSet& kept) {
+  const auto usable = [&](const RowSet& set) {
+    return SumOver(HealthMask::Usable(), planner.Count(set).count);
+  };
+  const std::int64_t others =
+      pool.eligible != nullptr ? usable(*pool.eligible) - usable(pool.set) : 0;
+  return 1 / (static_cast<double>(others + usable(kept)) * pool.traffic);
 }
 
 // The demand, or if there is none the guess that stands in for it.
@@ -60,11 +69,12 @@ class NearestStage final : public CompiledStage {
     if (walk.mode() == Walk::Mode::kSurvey) node.surveyed = this;
     if (node.surveyed != nullptr || node.grade >= BestHealth::kPanic) return node;
     Doubts doubts;
-    if (CapacityAllocation* allocation = AllotmentFor(walk, pool, node, doubts)) {
+    const auto [sources, guess] = SourcesFor(walk);
+    if (CapacityAllocation* allocation = AllotmentFor(walk, pool, *sources, guess, node, doubts)) {
       if (Divides(node)) Warn(walk, "later stages divide its pools again", kNoGuarantee);
       SalvageRemovals(node.children[0], node.removals);
       node.children.clear();
-      Follow(walk, pool, allocation->OffersTo(walk.client(), node.kept), next, node, doubts);
+      Follow(walk, pool, *allocation, FirstLevel(*sources), next, node, doubts);
     }
     const bool has_reports = reads().loads && walk.planner().cluster().loads != nullptr;
     if (!has_reports || !ApplyFeedback(walk, pool, next, {levels_, names_, reaches_anywhere_},
@@ -143,17 +153,16 @@ class NearestStage final : public CompiledStage {
   }
 
   // Null if the step stands aside, and then `whole` says why.
-  CapacityAllocation* AllotmentFor(Walk& walk, const PendingPool& pool, PoolNode& whole,
+  CapacityAllocation* AllotmentFor(Walk& walk, const PendingPool& pool, const Sources& sources,
+                                   const std::string& guess, PoolNode& whole,
                                    Doubts& doubts) const {
     Planner& planner = walk.planner();
-    const auto found = SourcesFor(walk);
-    const Sources& sources = *found.first;
     if (!sources.guess.empty())
       doubts.emplace_back("no demand is given; taking it as even over the zones");
     std::span<const CapacityAllocation::Source> reaching = sources.all;
     std::string members = whole.kept.Signature();
     if (pool.depends_on_client) {
-      DemandByPool& survey = SurveyFor(walk, sources, found.second);
+      DemandByPool& survey = SurveyFor(walk, sources, guess);
       const bool is_surveyed = !survey.IsTooCoarseFor(walk.client());
       if (is_surveyed) reaching = survey.Reaching(whole);
       if (!is_surveyed) {
@@ -182,12 +191,14 @@ class NearestStage final : public CompiledStage {
     fair.set = whole.kept;
     fair.serves = HealthMask::Only(static_cast<Health>(whole.grade));
     fair.weights = pool.weights;
-    const std::string key = absl::StrCat("pool ", fair.serves.bits(), " ",
-                                         reinterpret_cast<std::uintptr_t>(pool.weights), " ",
-                                         members, " ", found.second);
+    const double even = planner.ramp().active() ? EvenShareIn(planner, pool, whole.kept) : 0;
+    const std::string key =
+        absl::StrCat("pool ", fair.serves.bits(), " ", std::bit_cast<std::uint64_t>(even), " ",
+                     reinterpret_cast<std::uintptr_t>(pool.weights), " ", members, " ", guess);
     return &planner.Shared<CapacityAllocation>(this, key, [&] {
-      return CapacityAllocation(planner, fair, levels_, FirstLevel(sources), reaching,
-                                max_overload_);
+      return CapacityAllocation(
+          planner, fair, reaching,
+          {levels_, FirstLevel(sources), reaches_anywhere_, max_overload_, even});
     });
   }
 
@@ -212,60 +223,29 @@ class NearestStage final : public CompiledStage {
   }
 
   // Makes this client's row of the allotment the children of `node`.
-  void Follow(Walk& walk, const PendingPool& pool,
-              const std::vector<CapacityAllocation::Offer>& offers, const RemainingStages& next,
-              PoolNode& node, Doubts& doubts) const {
-    const HealthMask served = HealthMask::Only(static_cast<Health>(node.grade));
+  void Follow(Walk& walk, const PendingPool& pool, CapacityAllocation& allocation,
+              std::size_t first_level, const RemainingStages& next, PoolNode& node,
+              Doubts& doubts) const {
+    const std::vector<CapacityAllocation::Offer> offers =
+        allocation.OffersTo(walk.client(), node.kept);
+    for (std::size_t i = first_level; i < levels_.size(); ++i) {
+      if (offers[i].is_skipped) WarnOfSkipping(walk, i, doubts);
+    }
+    const LevelPools made = MakeLevelPools(walk, pool, next, {levels_, names_, reaches_anywhere_},
+                                           allocation, offers, node);
+    if (made.overflows && !reaches_anywhere_) {
+      Warn(walk, "without \"*\" in the order, some traffic stays over the cap on overload");
+    }
     std::vector<std::string> remarks;
-    double left = 1;
-    const auto add = [&](std::size_t which, const std::string& name, const RowSet& set,
-                         const Weights* capacity, double fraction) {
-      PendingPool part = pool.Part(set, name, which + 1);
-      if (capacity != nullptr) std::tie(part.classes, part.weights) = std::pair(served, capacity);
-      PoolNode& child = node.children.emplace_back(walk.Expand(part, next));
-      child.share = !child.usable()                       ? 0
-                    : left * (1 - fraction) < kNegligible ? left
-                                                          : left * fraction;
-      child.standby = child.share == 0 && child.usable();
-      left -= child.share;
-      if (child.share > 0) remarks.push_back(absl::StrCat(name, " takes ", Percent(child.share)));
-      return child.share;
-    };
-
-    const std::size_t first_level = FirstLevel(*SourcesFor(walk).first);
-    RowSet reachable;
-    const CapacityAllocation::Offer* widest = nullptr;
-    for (std::size_t i = 0; i < offers.size() - (reaches_anywhere_ ? 0 : 1); ++i) {
-      const CapacityAllocation::Offer& offer = offers[i];
-      if (offer.is_skipped && i >= first_level) WarnOfSkipping(walk, i, doubts);
-      if (!offer.open.empty()) {
-        add(i, offer.is_mixed ? names_[i] + " as each caller" : names_[i], offer.open,
-            offer.capacity, offer.fraction);
-      }
-      if (walk.Leaf(pool.Part(offer.domain)).usable()) widest = &offer;
-      if (reaches_anywhere_) continue;
-      reachable += offer.domain - walk.planner().sets().Intersect(offer.domain, reachable);
-    }
-    if (!reaches_anywhere_) {
-      node.removals.push_back({node.kept - reachable, "unmatched", node.stage});
-      node.kept = reachable;
-    }
-
-    // What finds no capacity divides by fair share, and retries may go to a full endpoint.
-    if (widest != nullptr) {
-      const std::string name = names_[widest - offers.data()] + ", by fair share";
-      if (add(offers.size(), name, widest->domain, nullptr, 1) > 0 && !reaches_anywhere_) {
-        Warn(walk, "without \"*\" in the order, some traffic stays over the cap on overload");
+    for (const PoolNode& child : node.children) {
+      if (child.share > 0) {
+        remarks.push_back(absl::StrCat(child.name, " takes ", Percent(child.share)));
       }
     }
-    // A last pool that takes no traffic gives the endpoints that are in no other their reasons.
-    if (!reaches_anywhere_ && (widest == nullptr || widest->domain.size() < reachable.size())) {
-      add(offers.size() + 1, "any listed level", reachable, nullptr, 0);
-    }
-    Settle(node);
     node.why = remarks.empty() ? "nothing usable is near enough"
                                : absl::StrCat("overload capped at ", Percent(max_overload_), ": ",
                                               absl::StrJoin(remarks, "; "));
+    if (made.is_bounded) node.why += "; maxWarmOverload limits what the ramp moves";
     if (first_level > 0 && !offers[0].domain.empty()) {
       node.why += "; the node is not preferred, since the demand is a guess";
     }
