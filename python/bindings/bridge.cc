@@ -17,14 +17,14 @@ struct FilterScope {
   ~FilterScope() { --filter_depth; }
 };
 
-void DropReference(void* pointer) {
-  auto* object = static_cast<PyObject*>(pointer);
+void DropReference(const Reference& reference) {
   if (current_call != nullptr) {
-    current_call->Defer(object);
+    current_call->Defer(reference);
     return;
   }
   const py::gil_scoped_acquire locked;
-  Py_DECREF(object);
+  if (reference.list != nullptr) reference.list->erase(reference.list->find(reference.object));
+  Py_DECREF(reference.object);
 }
 
 class PythonFilter final : public Filter {
@@ -81,8 +81,10 @@ py::tuple Texts(const std::vector<std::string>& texts) {
   return tuple;
 }
 
-std::shared_ptr<void> Share(py::handle object) {
-  return {static_cast<void*>(object.inc_ref().ptr()), DropReference};
+std::shared_ptr<void> Share(py::handle object, const std::shared_ptr<ReferenceList>& list) {
+  if (list != nullptr) list->insert(object.ptr());
+  const Reference reference = {object.inc_ref().ptr(), list};
+  return {static_cast<void*>(reference.object), [reference](void*) { DropReference(reference); }};
 }
 
 std::shared_ptr<Filter> MakeFilter(std::string name, py::handle predicate) {
@@ -95,7 +97,7 @@ Call::Call() : outer_(std::exchange(current_call, this)) {}
 
 Call::~Call() {
   current_call = outer_;
-  for (PyObject* reference : dropped_) DropReference(reference);
+  for (const Reference& reference : dropped_) DropReference(reference);
 }
 
 void Call::Check(const absl::Status& status) const {

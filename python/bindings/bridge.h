@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -24,8 +25,16 @@ namespace py = pybind11;
 py::str Text(std::string_view text);
 py::tuple Texts(const std::vector<std::string>& texts);
 
-// A reference that the library may copy and drop on any thread, with or without the GIL.
-std::shared_ptr<void> Share(py::handle object);
+using ReferenceList = std::unordered_multiset<PyObject*>;  // Guarded by the GIL.
+
+struct Reference {
+  PyObject* object;
+  std::shared_ptr<ReferenceList> list;  // May be null.
+};
+
+// A reference that the library may copy and drop on any thread, with or without the GIL. It is on
+// `list` until then.
+std::shared_ptr<void> Share(py::handle object, const std::shared_ptr<ReferenceList>& list = {});
 
 // Wraps a Python predicate of (Endpoint, Client).
 std::shared_ptr<Filter> MakeFilter(std::string name, py::handle predicate);
@@ -53,12 +62,12 @@ class Call {
   // Raises ConfigError unless the status is OK, chained to what a filter raised.
   void Check(const absl::Status& status) const;
 
-  void Defer(PyObject* reference) { dropped_.push_back(reference); }
+  void Defer(const Reference& reference) { dropped_.push_back(reference); }
   void set_cause(py::object exception) { cause_ = std::move(exception); }
 
  private:
   Call* outer_;
-  std::vector<PyObject*> dropped_;
+  std::vector<Reference> dropped_;
   py::object cause_;
 };
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "load_report.h"
+#include "references.h"
 #include "values.h"
 
 namespace nearpick::python {
@@ -148,15 +149,15 @@ py::str Handle::Prometheus(const std::vector<std::pair<Handle*, Labels>>& handle
   return Text(ValueOf([&] { return ToPrometheus(all); }));
 }
 
-void Handle::Update(const py::list& objects) {
-  const std::vector<Endpoint> endpoints = ToEndpoints(objects);
+void Handle::Update(const py::list& objects, const py::object& references) {
+  const std::vector<Endpoint> endpoints = ToEndpoints(objects, ListOf(references));
   Unpin();
   Change([&] { return selector_->Update(endpoints); });
 }
 
-void Handle::Apply(std::vector<std::string> remove, const py::list& upsert,
-                   const py::dict& health) {
-  Changes changes{.remove = std::move(remove), .upsert = ToEndpoints(upsert)};
+void Handle::Apply(std::vector<std::string> remove, const py::list& upsert, const py::dict& health,
+                   const py::object& references) {
+  Changes changes{.remove = std::move(remove), .upsert = ToEndpoints(upsert, ListOf(references))};
   for (const auto& [identity, name] : health) {
     changes.health.push_back({identity.cast<std::string>(), ToHealth(name)});
   }

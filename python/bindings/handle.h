@@ -71,8 +71,9 @@ class Handle : public std::enable_shared_from_this<Handle> {
   py::list Counters();
   static py::str Prometheus(const std::vector<std::pair<Handle*, Labels>>& handles);
 
-  void Update(const py::list& objects);
-  void Apply(std::vector<std::string> remove, const py::list& upsert, const py::dict& health);
+  void Update(const py::list& objects, const py::object& references);
+  void Apply(std::vector<std::string> remove, const py::list& upsert, const py::dict& health,
+             const py::object& references);
   void SetHealth(const std::string& identity, const py::str& name);
   void ReportLoad(const std::string& identity, const py::object& load);
   void SetPolicy(const Policy& policy);

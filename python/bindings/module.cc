@@ -19,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   nearpick::python::BindLease(module);
   nearpick::python::BindLoadReport(module);
   nearpick::python::BindPicking(module);
+  nearpick::python::BindReferences(module);
 }

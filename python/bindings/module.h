@@ -20,6 +20,7 @@ void BindSelector(py::module_& module);
 void BindLease(py::module_& module);
 void BindLoadReport(py::module_& module);
 void BindPicking(py::module_& module);
+void BindReferences(py::module_& module);
 void BindServe(py::module_& module);
 void BindWatch(py::module_& module);
 void BindWorkload(py::module_& module);

@@ -51,7 +51,7 @@ py::dict FromLabels(const Labels& labels) {
   return dict;
 }
 
-Endpoint ToEndpoint(py::handle object) {
+Endpoint ToEndpoint(py::handle object, const std::shared_ptr<ReferenceList>& list) {
   const Fields& field = TheFields();
   return {
       .address = field.address.String(object),
@@ -71,7 +71,7 @@ Endpoint ToEndpoint(py::handle object) {
       .node_hints = field.node_hints(object).cast<std::vector<std::string>>(),
       .hash_key = field.hash_key.String(object),
       .max_in_flight = field.max_in_flight(object).cast<std::uint32_t>(),
-      .user_data = Share(object),
+      .user_data = Share(object, list),
   };
 }
 
@@ -141,10 +141,11 @@ std::vector<Demand> ToDemand(const py::list& pairs) {
   return demand;
 }
 
-std::vector<Endpoint> ToEndpoints(const py::list& endpoints) {
+std::vector<Endpoint> ToEndpoints(const py::list& endpoints,
+                                  const std::shared_ptr<ReferenceList>& list) {
   std::vector<Endpoint> result;
   result.reserve(endpoints.size());
-  for (const py::handle endpoint : endpoints) result.push_back(ToEndpoint(endpoint));
+  for (const py::handle endpoint : endpoints) result.push_back(ToEndpoint(endpoint, list));
   return result;
 }
 

@@ -3,6 +3,7 @@
 #ifndef NEARPICK_PYTHON_BINDINGS_VALUES_H_
 #define NEARPICK_PYTHON_BINDINGS_VALUES_H_
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,8 @@ py::object FromClient(const Client& client);
 std::vector<Demand> ToDemand(const py::list& pairs);  // Of a Client and an amount.
 
 // The Python object itself becomes each Endpoint's user_data, so that a pick converts nothing.
-std::vector<Endpoint> ToEndpoints(const py::list& endpoints);
+std::vector<Endpoint> ToEndpoints(const py::list& endpoints,
+                                  const std::shared_ptr<ReferenceList>& list = {});
 // That object; or a new one, for an endpoint that came from a file.
 py::object FromEndpoint(const Endpoint& endpoint);
 // Its "address", "identity", "name" or any key; empty if it has none. Needs no GIL.

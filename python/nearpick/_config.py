@@ -12,6 +12,7 @@ from ._clock import ManualClock
 from ._errors import ConfigError
 from ._limits import Limits, compile_limits
 from ._model import Client, checked_labels
+from ._owner import Owner
 from ._plan import Plan
 from ._policy import PolicyLike, compile_policy
 from ._policy.part import Duration
@@ -75,7 +76,9 @@ class Query(TypedDict, total=False):
     unhealthy: Iterable[str] | None
 
 
-def compile_query(service: str | None, query: Query, limits: Limits | None = None) -> _core.Query:
+def compile_query(
+    service: str | None, query: Query, limits: Limits | None = None, owner: Owner | None = None
+) -> _core.Query:
     if unknown := sorted(query.keys() - Query.__annotations__.keys()):
         known = ", ".join(Query.__annotations__)
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}; expected one of {known}")
@@ -99,7 +102,7 @@ def compile_query(service: str | None, query: Query, limits: Limits | None = Non
         traffic,
         None if family is None else _check.choice("family", family, ("IPv4", "IPv6")) == "IPv6",
         _check.text("system", given("system", "")),
-        None if policy is None else compile_policy(policy, limits),
+        None if policy is None else compile_policy(policy, limits, owner),
         bool(query.get("override_local")),
         bool(query.get("derive_hints")),
         _check.text("client_pods", given("client_pods", "")),
@@ -212,9 +215,9 @@ class Config:
         **query: "Unpack[Query]",
     ) -> Selector:
         """A Selector that holds the service's endpoints, policy and client."""
-        return Selector._of(
-            self._config.resolve(compile_query(service, query, self._limits)), clock, seed
-        )
+        owner = Owner()
+        setup = self._config.resolve(compile_query(service, query, self._limits, owner))
+        return Selector._of(setup, owner, clock, seed)
 
     def convert(
         self,

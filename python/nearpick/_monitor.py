@@ -8,6 +8,7 @@ from typing import Literal
 from . import _check, _core
 from ._load_report import LoadReport
 from ._model import Endpoint
+from ._owner import Owner
 from ._plan import Plan
 from ._rows import from_row
 
@@ -68,13 +69,13 @@ Listener = Callable[[TrafficStatus], object]
 _PoolRows = list[tuple[str, float, str, bool]]
 
 
-def compile_listener(listener: Listener) -> Callable[[_core.Plan, _PoolRows], None]:
+def compile_listener(listener: Listener, owner: Owner) -> Callable[[_core.Plan, _PoolRows], None]:
     if not callable(listener):
         raise _check.refusal("listener", listener, "a function of a TrafficStatus, or None")
 
     def tell(plan: _core.Plan, pools: _PoolRows) -> None:
         active = tuple(from_row(ActivePool, row) for row in pools)
-        listener(TrafficStatus(plan=Plan(plan), pools=active))
+        listener(TrafficStatus(plan=Plan(plan, owner=owner), pools=active))
 
     return tell
 
@@ -135,13 +136,15 @@ def _merged(rows: _RoleRows) -> _RoleRows:
     return merged
 
 
-def compile_plan_listener(listener: PlanListener) -> Callable[[_core.Plan, _RoleRows], None]:
+def compile_plan_listener(
+    listener: PlanListener, owner: Owner
+) -> Callable[[_core.Plan, _RoleRows], None]:
     if not callable(listener):
         raise _check.refusal("listener", listener, "a function of a PlanChange, or None")
 
     def tell(plan: _core.Plan, rows: _RoleRows) -> None:
         endpoints = tuple(from_row(RoleChange, row) for row in _merged(rows))
-        listener(PlanChange(plan=Plan(plan), endpoints=endpoints))
+        listener(PlanChange(plan=Plan(plan, owner=owner), endpoints=endpoints))
 
     return tell
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from . import _check, _core
 from ._load_report import LoadReport
 from ._model import Client, Endpoint, Health
+from ._owner import Owner
 from ._rows import from_row
 
 Amount = TypeVar("Amount", int, float)
@@ -82,8 +83,11 @@ class Plan:
     A Plan never changes. ``str(plan)`` is the explanation as plain text.
     """
 
-    def __init__(self, plan: _core.Plan, setup: _core.Setup | None = None) -> None:
+    def __init__(
+        self, plan: _core.Plan, setup: _core.Setup | None = None, owner: Owner | None = None
+    ) -> None:
         self._plan = plan
+        self._owner = owner
         self._setup = setup
 
     @cached_property

@@ -15,6 +15,7 @@ from ._monitor import (
     compile_listener,
     compile_plan_listener,
 )
+from ._owner import Owner
 from ._plan import Plan, add_up
 from ._policy import PolicyLike, compile_policy
 from ._policy.part import Duration
@@ -43,9 +44,10 @@ class View(_core.Picking):
     Made by `Selector.new_view` or `new_subset`, and keeps its Selector alive. Thread-safe.
     """
 
-    def __init__(self, handle: _core.Handle, parent: "View | None" = None) -> None:
+    def __init__(self, handle: _core.Handle, owner: Owner, parent: "View | None" = None) -> None:
         _core.Picking.__init__(self, handle)
         self._handle = handle
+        self._owner = owner
         self._parent = parent  # Which goes on changing, and so needs its listener.
         self._listener = ListenerSlot()
         self._plan_listener = ListenerSlot()
@@ -77,7 +79,7 @@ class View(_core.Picking):
 
     def explain(self) -> Plan:
         """The Plan that picks follow now."""
-        return Plan(self._handle.explain())
+        return Plan(self._handle.explain(), owner=self._owner)
 
     def new_subset(self, labels: Mapping[str, str]) -> "View":
         """A View for the requests that carry these labels, in place of `Client.subset`.
@@ -85,11 +87,11 @@ class View(_core.Picking):
         It follows this View's policy, client and demand as they change. Make one a subset and
         keep it: its picks cost what any do.
         """
-        return View(self._handle.new_subset(checked_labels(labels)), self)
+        return View(self._handle.new_subset(checked_labels(labels)), Owner(self._owner), self)
 
     def set_policy(self, policy: PolicyLike) -> None:
         """Replace the policy. Endpoints keep their warm-up and health."""
-        self._handle.set_policy(compile_policy(policy))
+        self._handle.set_policy(compile_policy(policy, owner=self._owner))
 
     def set_client(self, client: Client) -> None:
         """Replace the caller's place."""
@@ -107,7 +109,7 @@ class View(_core.Picking):
         later call into the Selector. The listener runs inside that call and may use the Selector.
         What it raises goes to `sys.unraisablehook`.
         """
-        tell = None if listener is None else compile_listener(listener)
+        tell = None if listener is None else compile_listener(listener, self._owner)
         interval = seconds("min_interval", min_interval)
         self._listener.replace(tell, lambda weak: self._handle.set_listener(weak, interval))
 
@@ -118,7 +120,7 @@ class View(_core.Picking):
         and drain connections. It runs inside the call that made the Plan, and may use the
         Selector. What it raises goes to `sys.unraisablehook`.
         """
-        tell = None if listener is None else compile_plan_listener(listener)
+        tell = None if listener is None else compile_plan_listener(listener, self._owner)
         self._plan_listener.replace(tell, self._handle.set_plan_listener)
 
     def __repr__(self) -> str:
@@ -148,18 +150,22 @@ class Selector(View):
         seed: int | None = None,
     ) -> None:
         options = _options(clock, seed)
-        super().__init__(_core.create_selector(compile_policy(policy), _client(client), *options))
+        owner = Owner()
+        compiled = compile_policy(policy, owner=owner)
+        super().__init__(_core.create_selector(compiled, _client(client), *options), owner)
 
     @classmethod
-    def _of(cls, setup: _core.Setup, clock: ManualClock | None, seed: int | None) -> "Selector":
+    def _of(
+        cls, setup: _core.Setup, owner: Owner, clock: ManualClock | None, seed: int | None
+    ) -> "Selector":
         handle = _core.selector_of(setup, *_options(clock, seed))
         selector = cls.__new__(cls)
-        View.__init__(selector, handle)
+        View.__init__(selector, handle, owner)
         return selector
 
     def update(self, endpoints: Iterable[Endpoint]) -> None:
         """Replace the set. State follows identity, and the order does not matter."""
-        self._handle.update(endpoint_list("endpoints", endpoints))
+        self._handle.update(endpoint_list("endpoints", endpoints), self._owner.references)
 
     def upsert(self, *endpoints: Endpoint) -> None:
         """Add endpoints, each in place of any that has its identity."""
@@ -186,6 +192,7 @@ class Selector(View):
                 identity_of("health", identity): _check.choice("health", verdict, HEALTHS)
                 for identity, verdict in (health or {}).items()
             },
+            self._owner.references,
         )
 
     def set_health(self, identity: Endpoint | str, health: Health) -> None:
@@ -210,7 +217,9 @@ class Selector(View):
 
     def new_view(self, policy: PolicyLike | None = None, client: Client | None = None) -> View:
         """Another policy and client over the same endpoints and state."""
-        return View(self._handle.new_view(compile_policy(policy), _client(client)), self)
+        owner = Owner(self._owner)
+        handle = self._handle.new_view(compile_policy(policy, owner=owner), _client(client))
+        return View(handle, owner, self)
 
 
 def metrics(selectors: Iterable[tuple[Selector, Mapping[str, str]]]) -> str:

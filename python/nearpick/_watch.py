@@ -90,8 +90,9 @@ class Cache:
 
     def keep_current(self, selector: Selector, service: str, **query: "Unpack[Query]") -> None:
         """As `follow`, for a Selector that exists, in place of whatever it followed here."""
-        handle = _check.instance("selector", selector, Selector)._handle
-        self._cache.keep_current(compile_query(service, query, self._limits), handle)
+        owner = _check.instance("selector", selector, Selector)._owner
+        compiled = compile_query(service, query, self._limits, owner)
+        self._cache.keep_current(compiled, selector._handle)
 
     def unfollow(self, selector: Selector) -> None:
         """Leave the Selector as it is."""

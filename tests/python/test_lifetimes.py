@@ -8,7 +8,7 @@ import weakref
 
 import pytest
 
-from nearpick import ConfigError, Endpoint, Selector
+from nearpick import Client, ConfigError, Endpoint, Filter, Policy, Selector, envoy, loads
 
 
 def selector_of(count, policy=None):
@@ -74,6 +74,93 @@ def test_a_listener_that_only_its_selector_refers_to_goes_on_hearing():
     gc.collect()
     selector.set_health("h0:1", "unhealthy")
     assert heard == [["h0:1"], ["h1:1"]]
+
+
+class Pool:
+    """Its Selector's endpoints and filter refer back to it."""
+
+    def __init__(self, selector_with=Selector):
+        self.shut = {"h1:1"}
+        self.selector = selector_with(Policy([Filter(self.keeps)]))
+        self.selector.update([Endpoint("h0:1", user_data=self)])
+        self.selector.upsert(Endpoint("h1:1", user_data=self))
+        self.plan = self.selector.explain()
+
+    def keeps(self, endpoint, client):
+        return endpoint.address not in self.shut
+
+
+def with_policy_set(policy):
+    selector = Selector()
+    selector.set_policy(policy)
+    return selector
+
+
+@pytest.mark.parametrize(
+    "selector_with",
+    [Selector, with_policy_set, lambda policy: loads('endpoints: ["a:1"]').selector(policy=policy)],
+)
+def test_a_cycle_through_user_data_and_a_filter_is_collected(selector_with):
+    pool = Pool(selector_with)
+    pool.lease = pool.selector.acquire()
+    owner, endpoint = weakref.ref(pool), id(pool.lease.endpoint)
+    del pool
+    gc.collect()
+    assert owner() is None
+    assert not any(type(each) is Endpoint and id(each) == endpoint for each in gc.get_objects())
+
+
+def heard_plan(selector):
+    heard = []
+    selector.set_plan_listener(heard.append)
+    return heard[0].plan
+
+
+@pytest.mark.parametrize(
+    "plan_of", [Selector.explain, heard_plan, lambda it: it.new_subset({}).explain()]
+)
+def test_a_plan_keeps_its_user_data_and_filter_whole(plan_of):
+    pool = Pool()
+    plan, owner = plan_of(pool.selector), weakref.ref(pool)
+    pool.selector.set_policy(None)
+    pool.selector.update([])
+    del pool
+    gc.collect()
+    assert plan.entries[0].endpoint.user_data is owner()
+    assert owner().shut == {"h1:1"}
+    exported = envoy.export_fleet(plan, clients=[Client(zone="a")]).write("eds")
+    assert ("h0" in exported, "h1" in exported) == (True, False)
+    del plan
+    gc.collect()
+    assert owner() is None
+
+
+def test_a_view_in_a_cycle_is_collected_while_its_selector_goes_on():
+    selector = selector_of(2)
+
+    class Route:
+        def __init__(self):
+            self.view = selector.new_view(Policy([Filter(lambda *_: self)]))
+
+        def __del__(self):
+            selector.remove("h0:1")
+
+    route = weakref.ref(Route())
+    gc.collect()
+    assert route() is None
+    assert selector.pick().address == "h1:1"
+
+
+def test_a_replaced_filter_is_freed_at_once():
+    def keeps(endpoint, client):
+        return True
+
+    selector, old = selector_of(1, Policy([Filter(keeps)])), weakref.ref(keeps)
+    del keeps
+    gc.collect()
+    assert old() is not None
+    selector.set_policy(None)
+    assert old() is None
 
 
 PROGRAM = """

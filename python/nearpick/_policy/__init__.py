@@ -12,6 +12,7 @@ from typing import Literal
 from .. import _check, _core
 from .._errors import ConfigError
 from .._limits import Limits, compile_limits
+from .._owner import Owner, Predicate
 from .live import Affinity, Ejection, Reconnect
 from .part import Duration, Part, seconds_text
 from .pickers import AnyPicker, Weighted
@@ -90,7 +91,7 @@ class Policy(Part):
 PolicyLike = Policy | Mapping[str, object]
 
 
-def _plain(place: str, value: object, filters: dict[str, tuple[str, object]]) -> object:
+def _plain(place: str, value: object, filters: dict[str, tuple[str, Predicate]]) -> object:
     """`value` in JSON's types. Each Filter is entered in `filters`, and written by its key."""
     if isinstance(value, Part):
         return _plain(place, value._spelling(), filters)
@@ -132,7 +133,9 @@ def _inherited(limits: Limits) -> Limits:
     )
 
 
-def compile_policy(policy: PolicyLike | None, otherwise: Limits | None = None) -> _core.Policy:
+def compile_policy(
+    policy: PolicyLike | None, otherwise: Limits | None = None, owner: Owner | None = None
+) -> _core.Policy:
     """`otherwise` are the limits of the files, for a policy that has none of its own."""
     if policy is None:
         policy = Policy()
@@ -142,11 +145,13 @@ def compile_policy(policy: PolicyLike | None, otherwise: Limits | None = None) -
     limits = compile_limits(_inherited(otherwise) if own is None and otherwise else own)
     if isinstance(policy, Policy):
         policy = replace(policy, limits=None)
-    filters: dict[str, tuple[str, object]] = {}
+    filters: dict[str, tuple[str, Predicate]] = {}
     try:
         text = json.dumps(_plain("policy", policy, filters))
     except RecursionError:
         raise ConfigError("policy: it is nested too deeply, or contains itself") from None
+    if owner is not None:
+        filters = {key: (name, owner.lend(keep)) for key, (name, keep) in filters.items()}
     try:
         return _core.Policy(text, filters, limits)
     except ConfigError as error:
