@@ -42,7 +42,6 @@ class Ring {
   }
   const std::vector<double>& shares() const { return shares_; }
   const RingLayout& layout() const { return *layout_; }
-  std::size_t fewest_points() const { return layout_->points_each; }
 
  private:
   Ring(std::shared_ptr<const RingLayout> layout, std::size_t members,
