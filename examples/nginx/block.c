@@ -1,53 +1,47 @@
-// Reads the rest of an upstream block, and refuses whatever nearpick would leave without effect.
+// Refuses whatever nearpick would leave without effect in its upstream block.
 //
 // Directives such as "sticky" and "check" work through nginx's own list of peers, which is empty
-// here. Nothing tells afterwards that one was given, and other modules add more, so only those that
-// are known to work are let through.
+// here. Nothing tells afterwards that one was given, so the block is read a second time, from its
+// start, by nginx's own parser. Other modules add more such directives, so only those that are
+// known to work are let through.
 
 #include "upstream.h"
 
-static bool is_known_to_work(const char* name) {
-  return strncmp(name, "keepalive", strlen("keepalive")) == 0 || strcmp(name, "include") == 0 ||
-         strcmp(name, "nearpick") == 0;
-}
+// The size of nginx's own, which bounds a word's length.
+#define PARSER_BUFFER 4096
 
-static char* run_command(ngx_conf_t* cf, const ngx_module_t* module, ngx_command_t* command) {
-  const ngx_uint_t count = cf->args->nelts - 1;
-  const ngx_uint_t arity = count < NGX_CONF_MAX_ARGS ? NGX_CONF_NOARGS << count : 0;
-  if (count == 0 || !(command->type & (arity | NGX_CONF_1MORE))) {
-    return "has the wrong number of arguments";
-  }
-  const ngx_http_conf_ctx_t* context = cf->ctx;
-  return command->set(
-      cf, command, module->type == NGX_HTTP_MODULE ? context->srv_conf[module->ctx_index] : NULL);
-}
-
-static char* run_directive(ngx_conf_t* cf, const char* name) {
-  for (ngx_module_t** module = cf->cycle->modules; *module != NULL; module++) {
-    for (ngx_command_t* each = (*module)->commands; each != NULL && each->name.len != 0; each++) {
-      if ((each->type & NGX_HTTP_UPS_CONF) && ngx_strcmp(each->name.data, name) == 0 &&
-          ((*module)->type == NGX_HTTP_MODULE || (*module)->type == NGX_CONF_MODULE)) {
-        return run_command(cf, *module, each);
-      }
-    }
-  }
-  return "is unknown";
-}
-
-static char* read_later_directive(ngx_conf_t* cf, ngx_command_t* unused, void* conf) {
+static char* check_directive(ngx_conf_t* cf, ngx_command_t* unused, void* conf) {
   const char* name = (char*)((ngx_str_t*)cf->args->elts)[0].data;
-  if (!is_known_to_work(name)) {
-    ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                       "nearpick: this upstream cannot also have \"%s\": the policy chooses its "
-                       "servers, and only the keepalive directives still apply",
-                       name);
-    return NGX_CONF_ERROR;
+  if (strcmp(name, "include") == 0) {
+    return cf->args->nelts == 2 ? ngx_conf_include(cf, NULL, NULL) : NGX_CONF_OK;
   }
-  char* problem = run_directive(cf, name);
-  if (problem == NGX_CONF_OK || problem == NGX_CONF_ERROR) return problem;
-  ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "\"%s\" directive %s", name, problem);
+  if (strcmp(name, "nearpick") == 0 || strncmp(name, "keepalive", strlen("keepalive")) == 0) {
+    return NGX_CONF_OK;
+  }
+  ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                     "nearpick: this upstream cannot also have \"%s\": the policy chooses its "
+                     "servers, and only the keepalive directives still apply",
+                     name);
   return NGX_CONF_ERROR;
 }
 
-// nginx puts its own handler back at the end of the block.
-void ngx_http_nearpick_guard_block(ngx_conf_t* cf) { cf->handler = read_later_directive; }
+ngx_http_nearpick_block_t ngx_http_nearpick_mark_block(const ngx_conf_t* cf) {
+  const ngx_conf_file_t* file = cf->conf_file;
+  const off_t unread = file->buffer->last - file->buffer->pos;
+  return (ngx_http_nearpick_block_t){file, file->file.offset - unread, file->line};
+}
+
+ngx_int_t ngx_http_nearpick_check_block(const ngx_conf_t* cf,
+                                        const ngx_http_nearpick_block_t* block) {
+  // nginx reads a file by offset, so the two readers can share its descriptor.
+  ngx_conf_file_t file = {.file = block->file->file,
+                          .buffer = ngx_create_temp_buf(cf->temp_pool, PARSER_BUFFER),
+                          .line = block->line};
+  file.file.offset = block->offset;
+  ngx_conf_t again = *cf;
+  again.conf_file = &file;
+  again.args = ngx_array_create(cf->temp_pool, 8, sizeof(ngx_str_t));
+  again.handler = check_directive;
+  if (file.buffer == NULL || again.args == NULL) return NGX_ERROR;
+  return ngx_conf_parse(&again, NULL) == NGX_CONF_OK ? NGX_OK : NGX_ERROR;
+}

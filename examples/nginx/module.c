@@ -105,16 +105,6 @@ static ngx_int_t read_argument(ngx_conf_t* cf, ngx_str_t word,
 }
 
 static ngx_int_t init_upstream(ngx_conf_t* cf, ngx_http_upstream_srv_conf_t* us) {
-  const char* clash = us->servers->nelts > 1 ? "server" : NULL;
-#if (NGX_HTTP_UPSTREAM_ZONE)
-  if (us->shm_zone != NULL) clash = "zone";
-#endif
-  if (clash != NULL) {
-    ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
-                  "nearpick: upstream \"%V\" cannot also have \"%s\" in %s:%ui", &us->host, clash,
-                  us->file_name, us->line);
-    return NGX_ERROR;
-  }
   us->peer.data = ngx_http_nearpick_of(us);
   us->peer.init = ngx_http_nearpick_init_request;
   return NGX_OK;
@@ -125,9 +115,8 @@ static char* read_directive(ngx_conf_t* cf, ngx_command_t* cmd, void* conf) {
   ngx_http_upstream_srv_conf_t* us =
       ngx_http_conf_get_module_srv_conf(cf, ngx_http_upstream_module);
   if (upstream->selector != NULL) return "is duplicate";
-  if (us->peer.init_upstream != NULL) {
-    return "must come before \"keepalive\", and with no other balancing method";
-  }
+  if (ngx_http_nearpick_check_block(cf, &upstream->block) != NGX_OK) return NGX_CONF_ERROR;
+  if (us->peer.init_upstream != NULL) return "must come before \"keepalive\"";
   us->peer.init_upstream = init_upstream;
 
   // nginx refuses a block with no server. This one has no address.
@@ -148,12 +137,14 @@ static char* read_directive(ngx_conf_t* cf, ngx_command_t* cmd, void* conf) {
   // More than nginx's 1, since a 503 counts here even if it is not retried.
   if (upstream->max_fails == NGX_CONF_UNSET_UINT) upstream->max_fails = 3;
   if (upstream->fail_timeout == 0) upstream->fail_timeout = 10000;
-  ngx_http_nearpick_guard_block(cf);
   return ngx_http_nearpick_open(cf, upstream) == NGX_OK ? NGX_CONF_OK : NGX_CONF_ERROR;
 }
 
+// nginx calls this just after a block's opening brace.
 static void* create_upstream(ngx_conf_t* cf) {
-  return ngx_pcalloc(cf->pool, sizeof(ngx_http_nearpick_upstream_t));
+  ngx_http_nearpick_upstream_t* upstream = ngx_pcalloc(cf->pool, sizeof *upstream);
+  if (upstream != NULL) upstream->block = ngx_http_nearpick_mark_block(cf);
+  return upstream;
 }
 
 static ngx_int_t init_process(ngx_cycle_t* cycle) {

@@ -13,8 +13,16 @@
 
 extern ngx_module_t ngx_http_nearpick_module;
 
+// Where a block's directives begin. Valid while nginx reads that block.
+typedef struct {
+  const ngx_conf_file_t* file;
+  off_t offset;
+  ngx_uint_t line;
+} ngx_http_nearpick_block_t;
+
 // One upstream block. The master reads the files, and each worker goes on from its own copy.
 typedef struct {
+  ngx_http_nearpick_block_t block;
   ngx_str_t name;
   ngx_array_t paths;  // Of char*.
   nearpick_query query;
@@ -55,7 +63,9 @@ ngx_int_t ngx_http_nearpick_open(ngx_conf_t* cf, ngx_http_nearpick_upstream_t* u
 ngx_int_t ngx_http_nearpick_start(ngx_http_nearpick_upstream_t* upstream);
 
 // block.c
-void ngx_http_nearpick_guard_block(ngx_conf_t* cf);
+ngx_http_nearpick_block_t ngx_http_nearpick_mark_block(const ngx_conf_t* cf);
+ngx_int_t ngx_http_nearpick_check_block(const ngx_conf_t* cf,
+                                        const ngx_http_nearpick_block_t* block);
 
 // balancer.c
 ngx_int_t ngx_http_nearpick_add_filter(ngx_conf_t* cf);

@@ -43,8 +43,10 @@ def test_a_bad_file_fails_the_configuration_test(proxy):
         ("nearpick app.yaml; least_conn; server 127.0.0.1:1;", 'cannot also have "least_conn"'),
         ("nearpick app.yaml; keepalive 2; sticky cookie id;", 'cannot also have "sticky"'),
         ("server 127.0.0.1:1; nearpick app.yaml;", 'cannot also have "server"'),
-        ("nearpick app.yaml; keepalive;", "wrong number of arguments"),
-        ("nearpick app.yaml; keepalive_tmie 1h;", '"keepalive_tmie" directive is unknown'),
+        ("nearpick app.yaml; keepalive;", "invalid number of arguments"),
+        ("nearpick app.yaml; keepalive_tmie 1h;", 'unknown directive "keepalive_tmie"'),
+        ("zone shared 1m; nearpick app.yaml;", 'cannot also have "zone"'),
+        ("least_conn; nearpick app.yaml;", 'cannot also have "least_conn"'),
         ("nearpick app.yaml peer=4/4;", "needs an index from 0"),
         ("nearpick app.yaml max_fails=-1;", "needs a number from 0"),
         ("server 127.0.0.1:1;", 'no upstream "app" uses nearpick'),
@@ -56,12 +58,34 @@ def test_a_bad_directive_is_refused(proxy, upstream, message):
     assert message in result.stderr
 
 
-def test_an_included_file_is_held_to_the_same_directives(proxy, tmp_path):
-    nginx = proxy({"endpoints": ["127.0.0.1:1"]}, "nearpick app.yaml; include more;", start=False)
-    replace(tmp_path / "more", "keepalive 2; keepalive_timeout 5s;")
-    assert nginx.check().returncode == 0
-    replace(tmp_path / "more", "ip_hash;")
-    assert 'cannot also have "ip_hash"' in nginx.check().stderr
+@pytest.mark.parametrize(
+    ("block", "included"),
+    [
+        ("nearpick app.yaml; include more;", "keepalive 2; {}"),
+        ("include more; nearpick app.yaml;", "{}"),
+        ("{} include more;", "nearpick app.yaml;"),
+        ("include more; {}", "nearpick app.yaml;"),
+        (
+            "{}" + " # Longer than the parser's buffer.\n" * 200 + "include more;",
+            "nearpick app.yaml;",
+        ),
+    ],
+    ids=range(5),
+)
+def test_the_whole_block_is_held_to_the_same_directives(proxy, tmp_path, block, included):
+    def check(directive):
+        replace(tmp_path / "more", included.format(directive))
+        return proxy({"endpoints": ["127.0.0.1:1"]}, block.format(directive), start=False).check()
+
+    assert check("keepalive_timeout 5s;").returncode == 0
+    assert 'cannot also have "zone"' in check("zone shared 1m;").stderr
+
+
+def test_other_upstreams_keep_their_directives(tmp_path):
+    replace(tmp_path / "app.yaml", {"endpoints": ["127.0.0.1:1"]})
+    other = "{ ip_hash; server 127.0.0.1:1; }"
+    body = f"upstream a {other} upstream b {{nearpick app.yaml;}} upstream c {other}"
+    assert Nginx(tmp_path, body).check().returncode == 0
 
 
 def test_the_metrics_of_all_upstreams_are_one_page(tmp_path):
