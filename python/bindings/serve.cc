@@ -61,6 +61,14 @@ py::list ExpectedDemand(Setup setup) {
   return places;
 }
 
+// Policies have no ==, so they are compared as documents. Writing the endpoints too would cost more
+// than reading them did.
+bool IsSameSetup(const Setup& a, const Setup& b) {
+  if (a.endpoints != b.endpoints || a.client != b.client || a.demand != b.demand) return false;
+  const auto first = WriteDocument({.policy = a.policy}, Syntax::kJson);
+  return first.ok() && first == WriteDocument({.policy = b.policy}, Syntax::kJson);
+}
+
 // The name, number and protocol of each port; none unless the files hold such a Service.
 py::list ServicePorts(const Config& config, const std::string& key) {
   py::list ports;
@@ -80,6 +88,7 @@ void BindServe(py::module_& module) {
       .def("update", &LivePlan::Update)
       .def("is_due", &LivePlan::IsDue);
   module.def("expected_demand", ExpectedDemand);
+  module.def("is_same_setup", IsSameSetup);
   module.def("has_native_endpoints",
              [](const Config& config) { return config.data().native.CanResolve(); });
   module.def("check_replaces", [](const Config& config, const Config& last_good) {

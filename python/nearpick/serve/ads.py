@@ -104,7 +104,7 @@ class _Stream:
                 why = f"ending a stream of node {self._peer.node!r}: {self._refusal}"
                 self._clients.note_limit("requests", why)
                 await context.abort(grpc.StatusCode.INVALID_ARGUMENT, self._refusal)
-            for kind in Kind:
+            for kind in _KINDS.values():
                 if (wanted := self._subscriptions.get(kind)) and (wanted.stale or wanted.is_owed):
                     for response in self._responses(kind, wanted):
                         await (context.write(response) if response else asyncio.sleep(0))

@@ -30,6 +30,8 @@ _GRPC_OPTIONS = {
     "grpc.http2.max_pings_without_data": 0,
     "grpc.http2.min_ping_interval_without_data_ms": 5_000,
     "grpc.max_connection_idle_ms": 60_000,
+    "grpc.http2.bdp_probe": 0,  # It would answer each acknowledgement with a ping.
+    "grpc.enable_channelz": 0,
     # A whole fleet connects at once to a new server. gRPC would cancel all but 1,000 streams of it,
     # and those that wait for 30 s.
     "grpc.server_max_unrequested_time_in_server": 600,

@@ -1,6 +1,5 @@
 """One service: a plan for each locality that asks for it, and the answers made from those."""
 
-import hashlib
 import json
 import logging
 from collections import defaultdict
@@ -87,7 +86,7 @@ class Service:
         self._problems: dict[Locality, dict[str, str]] = {}
         self._clock = clock._clock if clock else None
         self._resolve: Resolve | None = None
-        self._digest = b""
+        self._setup: _core.Setup | None = None  # The source's last, unless that was refused.
         self._regions: dict[str, str] = {}
         self._amounts: Amounts | None = None
         self._needs_review = False  # Whether an older demand may now give another plan.
@@ -105,17 +104,16 @@ class Service:
         """Take the source's new state. If that is refused, the last good `resolve` goes on."""
         try:
             setup = resolve(None, None)
-            digest = _digest(setup)
-            if digest and digest == self._digest:
+            if self._setup and _gives_the_same(self._setup, setup):
                 self._resolve = resolve
                 return []
             setup.plan(datetime.now(timezone.utc))
         except ConfigError as error:
             if error.message != self._refusal:
                 log.error("%s keeps its last good state: %s", self.name, error.message)
-            self._refusal, self._digest = error.message, b""
+            self._refusal, self._setup = error.message, None
         else:
-            self._resolve, self._refusal, self._digest = resolve, "", digest
+            self._resolve, self._refusal, self._setup = resolve, "", setup
             self._expect(_core.expected_demand(setup))
         self._needs_review = True
         changed = []
@@ -224,12 +222,11 @@ class Service:
         self._problems.setdefault(place, {})[step] = problem
 
 
-def _digest(setup: _core.Setup) -> bytes:
-    """Equal only where every locality's answer is, which spares most services when files are read
-    again. Empty under a mesh's rules, which can give each locality a policy of its own."""
-    if setup.system() not in ("native", "kubernetes"):
-        return b""
-    return hashlib.sha256(setup.write(True).encode()).digest()
+def _gives_the_same(before: _core.Setup, after: _core.Setup) -> bool:
+    """To every locality, which spares most services when files are read again. It cannot be known
+    under a mesh's rules, which can give each locality a policy of its own."""
+    is_plain = {before.system(), after.system()} <= {"native", "kubernetes"}
+    return is_plain and _core.is_same_setup(before, after)
 
 
 def _matters(sent: Plan | None, plan: Plan) -> bool:
