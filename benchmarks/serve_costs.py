@@ -5,7 +5,6 @@ The server is a process of its own, and is read through /proc. Each stream has i
 
 import asyncio
 import json
-import math
 import os
 import re
 import resource
@@ -106,7 +105,7 @@ async def running() -> AsyncIterator[Server]:
 class Client:
     def __init__(self, address: str, number: int, names: list[str], zone: str) -> None:
         self.names = names
-        agent = ("envoy", "gRPC C-core")[number // 300 % 2 if len(names) == 1 else 0]
+        agent = ("envoy", "gRPC C-core")[number // 300 % 2 if len(names) < SERVICES else 0]
         self._node = {
             "id": f"{time.monotonic()}",
             "user_agent_name": agent,
@@ -147,13 +146,18 @@ async def close(clients: Iterable[Client]) -> None:
 
 
 async def one_change(streams: int, *, of_all: bool) -> tuple[float, float]:
-    """The median CPU seconds of a change, and the peak megabytes."""
+    """The median CPU seconds of a change that reaches every stream, and the peak megabytes."""
     async with running() as server:
         address = await server.address()
         clients: list[Client] = []
         for first in range(0, streams, STREAMS):
             clients += [
-                Client(address, i, NAMES if of_all else [NAMES[i % SERVICES]], "abc"[i % 3])
+                Client(
+                    address,
+                    i,
+                    NAMES if of_all else [NAMES[0], NAMES[1 + i % (SERVICES - 1)]],
+                    "abc"[i % 3],
+                )
                 for i in range(first, first + STREAMS)
             ]
             await asyncio.gather(*(client.subscribe() for client in clients[first:]))
@@ -162,7 +166,7 @@ async def one_change(streams: int, *, of_all: bool) -> tuple[float, float]:
         for _ in range(CHANGES):
             before = server.cpu_seconds()
             server.change()
-            await asyncio.gather(*(each.receive(1) for each in clients if NAMES[0] in each.names))
+            await asyncio.gather(*(each.receive(1) for each in clients))
             await server.settle()
             costs.append(server.cpu_seconds() - before)
         peak = server.megabytes("VmHWM")
@@ -172,8 +176,8 @@ async def one_change(streams: int, *, of_all: bool) -> tuple[float, float]:
 
 
 async def churn() -> float:
-    """The growth in megabytes over the later half of the rounds. Each round's clients are new, and
-    some are in zones never seen before."""
+    """The peak memory of the later half of the rounds, over that of the earlier. Each round's
+    clients are new, and some are in zones never seen before."""
     async with running() as server:
         address = await server.address()
         sizes = []
@@ -196,17 +200,16 @@ async def main() -> int:
     more_cost, more_peak = await one_change(10 * STREAMS, of_all=False)
     wide_cost, wide_peak = await one_change(STREAMS, of_all=True)
     rows = [
-        ("1,000 streams of one service each: CPU seconds a change", cost, 0.5),
+        ("1,000 streams of two services each: CPU seconds a change", cost, 0.5),
         ("  peak MB", peak, 300),
         ("10,000 such streams: times the CPU", more_cost / cost, 12),
         ("  times the memory", more_peak / peak, 12),
-        ("1,000 streams of all 100 services: CPU seconds a change", wide_cost, math.inf),
+        ("1,000 streams of all 100 services: CPU seconds a change", wide_cost, 0.5),
         ("  peak MB", wide_peak, 300),
         ("Clients come and go: later peak over earlier", await churn(), 1.1),
     ]
     for name, value, target in rows:
-        verdict = f"  target {target}{', MISSED' if value > target else ''}"
-        print(f"{name:58}{value:8.2f}{verdict if target < math.inf else ''}")
+        print(f"{name:58}{value:8.2f}  target {target}{', MISSED' if value > target else ''}")
     return any(value > target for _, value, target in rows)
 
 
