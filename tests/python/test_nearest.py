@@ -56,21 +56,25 @@ def tangled_place(chance):
 class Case:
     """A seeded fleet, and the flows that come of each client asking its own Selector."""
 
-    def __init__(self, seed, place):
+    def __init__(self, seed, place, uncapped=True):
         chance = random.Random(seed)
         self.fleet = fleet = random_fleet(chance, lambda: place(chance))
         self.keys = [key for key in KEYS if chance.random() < 0.8]
         overload = chance.choice([0, 0.05, 0.2, 1])
-        self.policy = n.Policy([n.Nearest([*self.keys, "*"], overload)], n.SlowStart(WINDOW))
+        slow_start = n.SlowStart(WINDOW, uncapped=uncapped)
+        self.policy = n.Policy([n.Nearest([*self.keys, "*"], overload)], slow_start)
 
         ages = np.array([(NOW - e.ready_at).total_seconds() for e in fleet.endpoints])
         weights = [e.weight * (e.health == "healthy") for e in fleet.endpoints]
         ramped = weights * np.clip(ages / WINDOW, 0.1, 1)
         full, fair = np.array(weights) / sum(weights), ramped / ramped.sum()
-        # Slow start blends towards the full weights until nobody has over twice its share.
-        if (lifted := (fair[full > 0] / full[full > 0]).max()) > 2:
-            fair = full + (fair - full) / (lifted - 1)
-        self.caps = np.minimum((1 + overload) * fair, 2 * full)
+        self.caps = (1 + overload) * fair
+        if not uncapped:
+            # Slow start blends towards the full weights until nobody has over twice its share.
+            if (lifted := (fair[full > 0] / full[full > 0]).max()) > 2:
+                fair = full + (fair - full) / (lifted - 1)
+            # To spare the warm, an endpoint can be given what it would get with no ramp.
+            self.caps = np.minimum((1 + overload) * np.maximum(fair, full), 2 * full)
         amounts = np.array([amount for _, amount in fleet.demand], dtype=float)
         self.demand = amounts / amounts.sum()
         plans = [fleet.plan(self.policy, client, now=NOW) for client in fleet.clients]
@@ -113,6 +117,19 @@ def test_nested_places_are_optimal_at_every_level_within_the_cap(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_keys_that_do_not_nest_keep_the_cap(seed):
     Case(seed, tangled_place).check_the_cap()
+
+
+@pytest.mark.parametrize("place", [nested_place, tangled_place])
+@pytest.mark.parametrize("seed", range(40))
+def test_a_capped_ramp_holds_for_each_client_and_for_all(seed, place):
+    case = Case(seed, place, uncapped=False)
+    case.check_the_cap()
+    fleet, policy = case.fleet, n.Policy(case.policy.stages)
+    plans = [fleet.plan(policy, client, now=NOW) for client in fleet.clients]
+    usual = np.array([[plan.shares.get(e.address, 0) for e in fleet.endpoints] for plan in plans])
+    even = 1 / sum(e.health != "unhealthy" and e.weight > 0 for e in fleet.endpoints)
+    assert (case.flows / case.demand[:, None] <= 2 * np.maximum(usual, even) + 1e-8).all()
+    assert (case.flows.sum(axis=0) <= 2 * np.maximum(case.demand @ usual, even) + 1e-8).all()
 
 
 def nearest(*order, overload=0.2, before=()):
