@@ -101,8 +101,8 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            # For --max-streams of any kind of client: 200Mi, and 180Ki a stream. A standby needs as
-            # much, since it may lead at any time.
+            # Enough for --max-streams, so change the two together: see Costs, in the reference. A
+            # standby needs as much, since it may lead at any time.
             requests: {cpu: 500m, memory: 2Gi}
           securityContext:
             runAsNonRoot: true
