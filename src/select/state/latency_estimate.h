@@ -67,12 +67,15 @@ class LatencyEstimate {
     double expected;
     double measured;  // As the last success left it. Infinite before the first.
   };
-  Reading Read(std::int64_t now, double rate) const {
+  Reading Read(std::int64_t now, double rate) {
     const auto silence = static_cast<double>(now - silent_since_.load(kRelaxed));
     const double peak = peak_.load(kRelaxed);
-    if (now < step_ends_at_.load(kRelaxed)) [[likely]] {
+    const std::int64_t step_ends_at = step_ends_at_.load(kRelaxed);
+    if (now < step_ends_at) [[likely]] {
       return {std::max(peak, silence), peak};
     }
+    // A Lease that is held for longer than the latency it reports cannot tell that for itself.
+    if (step_ends_at != kNoStep) step_ends_at_.store(kNoStep, kRelaxed);
     return {std::max(peak / Decay(now, rate), silence), measured_.load(kRelaxed)};
   }
 

@@ -53,6 +53,12 @@ void Report(Picker& picker, const char* other, bool ok, int milliseconds) {
   picker.Acquire({.avoid = {other}}).Finish(ok, absl::Milliseconds(milliseconds));
 }
 
+// Its Leases are first tries, which end by a shorter path than those that avoid an endpoint.
+Picker Without(Rig& rig, const char* zone, const PeakEwma& kind = {}) {
+  const Policy policy = {.stages = {Exclude{Zone(zone)}}, .picker = kind};
+  return rig.selector.NewView(policy).value().NewPicker();
+}
+
 TEST(LeastRequest, ItsChoicesAreDistinctSoTheBusiestNeverWins) {
   for (const char* fleet : {"x; a", "x; a*2", "x weight=5; a*4"}) {
     Rig rig({.picker = LeastRequest{}}, "x");
@@ -234,14 +240,16 @@ TEST(PeakEwma, APeakCountsAtOnceAndDecaysPickedOrNot) {
 
 // Its estimate then moves in steps, which must add up to the same decay.
 TEST(PeakEwma, APeakDecaysOnTimeUnderManyBriefRequests) {
-  const Rig rig({.picker = PeakEwma{.decay = absl::Seconds(2)}}, "a; x");
+  const PeakEwma kind = {.decay = absl::Seconds(2)};
+  Rig rig({.picker = kind}, "a zone=west; x");
   Picker picker = rig.selector.NewPicker();
-  Report(picker, "a", true, 1);
-  Report(picker, "a", true, 21);
+  Picker of_x = Without(rig, "west", kind);
+  of_x.Acquire().Finish(true, absl::Milliseconds(1));
+  of_x.Acquire().Finish(true, absl::Milliseconds(21));
   // What is over 1 ms falls from 20 to 2 after 2 s * ln(10), which is 4.6 s.
   for (int milliseconds = 0; milliseconds < 5000; ++milliseconds) {
     Report(picker, "x", true, 3);
-    Report(picker, "a", true, 1);
+    of_x.Acquire().Finish(true, absl::Milliseconds(1));
     if (milliseconds < 4500 || milliseconds > 4750) {
       ASSERT_EQ(Who(picker.Acquire().endpoint()), milliseconds < 4500 ? "a" : "x") << milliseconds;
     }
@@ -250,20 +258,36 @@ TEST(PeakEwma, APeakDecaysOnTimeUnderManyBriefRequests) {
 }
 
 TEST(PeakEwma, ABriefSuccessEndsTheSilenceOfOlderRequestsButNotOfAHang) {
-  const Rig rig({.picker = PeakEwma{}}, "a; x");
+  Rig rig({.picker = PeakEwma{}}, "a zone=west; x");
   Picker picker = rig.selector.NewPicker();
+  Picker of_x = Without(rig, "west");
   Report(picker, "x", true, 10);
   Report(picker, "a", true, 1);
-  Lease old = picker.Acquire({.avoid = {"a"}});
+  Lease old = of_x.Acquire();
   rig.Advance(.05);
   EXPECT_EQ(OneByOne(picker, 10)["x"], 0);
-  Report(picker, "a", true, 1);
+  of_x.Acquire().Finish(true, absl::Milliseconds(1));
   EXPECT_EQ(OneByOne(picker, 10)["x"], 10);
   rig.Advance(.05);
   EXPECT_EQ(OneByOne(picker, 10)["x"], 0);
   old.Finish(true, absl::Milliseconds(1));
   rig.Advance(.05);
   EXPECT_EQ(OneByOne(picker, 10)["x"], 10);
+}
+
+// As when a proxy gives the time to the first byte of a long download.
+TEST(PeakEwma, ASuccessThatIsReportedLateStillEndsTheSilence) {
+  Rig rig({.picker = PeakEwma{}}, "a zone=west; x");
+  Picker picker = rig.selector.NewPicker();
+  Picker of_x = Without(rig, "west");
+  Report(picker, "x", true, 50);
+  Report(picker, "a", true, 1);
+  for (Lease& download : Hold(of_x, 4)) {
+    rig.Advance(1);
+    EXPECT_EQ(Who(picker.Acquire().endpoint()), "a");
+    download.Finish(true, absl::Milliseconds(1));
+    EXPECT_EQ(Who(picker.Acquire().endpoint()), "x");
+  }
 }
 
 TEST(PeakEwma, WithoutALatencyItTakesTheTimeSinceAcquire) {
