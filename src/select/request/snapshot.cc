@@ -85,10 +85,22 @@ bool Snapshot::KeepsSessions(Row row) const {
 
 bool Snapshot::IsWithinBound(const LivePool& pool, Member member) const {
   if (picker.load_bound == 0 || pool.share == 0) return true;
-  const auto total = parts.ledger->bounded_in_flight.load(std::memory_order_relaxed);
-  const double due = static_cast<double>(total + 1) * pool.share * pool.shares[member];
-  return static_cast<double>(RequestCounter::InFlight(pool[member].counter().Load())) <
-         due * picker.load_bound * (1 - 1e-12);
+  const std::int64_t bounded = parts.ledger->bounded_in_flight.load(std::memory_order_relaxed);
+  const auto held = static_cast<double>(RequestCounter::InFlight(pool[member].counter().Load()));
+  const auto fits_beside = [&](std::int64_t others) {
+    const double due = static_cast<double>(bounded + others + 1) * pool.share * pool.shares[member];
+    return held < due * picker.load_bound * (1 - 1e-12);
+  };
+  if (fits_beside(0)) return true;
+  if (--unbounded.asks_left <= 0) {
+    unbounded.asks_left = endpoint_set().size();
+    std::int64_t all = 0;
+    for (const Endpoint* each : endpoint_set().members()) {
+      all += static_cast<std::int64_t>(LiveEndpoint::Of(*each).InFlight());
+    }
+    unbounded.in_flight = std::max<std::int64_t>(all - bounded, 0);
+  }
+  return fits_beside(unbounded.in_flight);
 }
 
 void* const* Snapshot::UserData() const {

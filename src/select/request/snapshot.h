@@ -38,6 +38,13 @@ struct Census {
   std::atomic<std::int64_t> standby_room = 0;  // On the others.
 };
 
+// The requests in flight that SelectorShared::bounded_in_flight leaves out: those of another View
+// or an earlier policy. They are counted again after as many asks as there are endpoints.
+struct UnboundedRequests {
+  std::atomic<std::int64_t> asks_left = 0;
+  std::atomic<std::int64_t> in_flight = 0;
+};
+
 // Shared by all the Pickers of a View. Thread-safe, and what it answers never changes. Make and
 // publish it under the writer lock.
 struct Snapshot {
@@ -87,6 +94,7 @@ struct Snapshot {
   // Requests write these, so they are kept off the lines above.
   alignas(64) mutable std::atomic<std::uint64_t> room_log_read = 0;
   mutable Census census;
+  mutable UnboundedRequests unbounded;
 };
 
 // Thread-safe. Its mutex is held only to copy or swap a pointer.

@@ -310,6 +310,36 @@ TEST(BoundedLoad, AHotKeyThatOverloadsItsWholePoolIsSpreadOverIt) {
       Bounded());
 }
 
+TEST(BoundedLoad, RequestsThatWereAcquiredWithNoBoundCountInTheTotal) {
+  ForEachPicker(
+      [](const AnyPicker& kind) {
+        Rig rig({.picker = kind}, "a*20");
+        Picker plain = rig.selector.NewView({.picker = RoundRobin{}}).value().NewPicker();
+        Picker picker = rig.selector.NewPicker();
+        std::vector<Lease> others = Hold(plain, 400);
+        for (int key = 0; key < 50; ++key) {
+          const std::string home = Who(picker.Pick({.key = key}));
+          ASSERT_EQ(Who(picker.Acquire({.key = key}).endpoint()), home) << key;
+        }
+        const std::string home = Who(picker.Pick({.key = "hot"}));
+        // It has 20 already, and may have 1.25 * 480 / 20.
+        EXPECT_NEAR(TallyOf(Hold(picker, 80, {.key = "hot"}))[home], 10, 1);
+        others.clear();
+        Hold(picker, 30, {.key = "hot"});  // By when their end has been noticed.
+        EXPECT_EQ(TallyOf(Hold(picker, 80, {.key = "hot"}))[home], 5);
+      },
+      Bounded());
+}
+
+TEST(Hashing, ARingWithEnvoysSizingIsTooSmallOnlyUnderAHundredPointsEach) {
+  const auto warnings = [](std::uint32_t min_size) {
+    const RingHash ring = {.sizing = RingHash::kEnvoy, .min_size = min_size};
+    return PlanOf("a*32", {.picker = ring}).warnings().size();
+  };
+  EXPECT_EQ(warnings(32 * 64), 1U);
+  EXPECT_EQ(warnings(32 * 128), 0U);
+}
+
 TEST(Hashing, WeightsWhoseSumWrapsStillDivideEvenly) {
   ForEachPicker(
       [](const AnyPicker& kind) {
