@@ -247,6 +247,7 @@ class ModelRun {
     Lease lease;
     std::string identity;
     int stay;
+    bool is_reported = false;
   };
 
   int Below(int bound) { return static_cast<int>(random_() % bound); }
@@ -272,7 +273,8 @@ class ModelRun {
             .weight = AnyWeight(identity),
             .priority = Below(4) == 0 ? 1U : 0U,
             .health = AnyHealth(),
-            .hash_key = identity};
+            .hash_key = identity,
+            .max_in_flight = Below(8) == 0 ? 2U : 0U};
   }
 
   void Replace() {
@@ -362,7 +364,8 @@ class ModelRun {
     std::vector<std::string> avoid;
     if (Below(3) == 0) avoid = {AnyIdentity(), AnyIdentity()};
     const auto is_open = [&](const std::string& identity) {
-      const std::uint32_t limit = view.policy.max_in_flight;
+      const std::uint32_t own = model_.members.at(identity).endpoint.max_in_flight;
+      const std::uint32_t limit = own != 0 ? own : view.policy.max_in_flight;
       return std::ranges::find(avoid, identity) == avoid.end() &&
              (limit == 0 || model_.members.at(identity).in_flight < limit);
     };
@@ -417,13 +420,24 @@ class ModelRun {
     held_.pop_back();
     ASSERT_EQ(held.lease.endpoint()->identity, held.identity);
     const int verdict = Below(5);
-    if (verdict > 0) held.lease.Finish(verdict < 3);
-    held.lease.Release();
+    const int way = Below(5);
+    const bool ends = verdict == 0 || way > 0;
+    if (verdict == 0) {
+      held.lease.Release();
+    } else if (!ends) {
+      held.lease.Report(verdict < 3);
+    } else if (way < 3) {
+      held.lease.Finish(verdict < 3);
+    } else {
+      held.lease.Finish(verdict < 3, absl::Milliseconds(way == 3 ? 5 : 5000));
+    }
+    ASSERT_EQ(!held.lease, ends);
+    if (!ends) held_.push_back({std::move(held.lease), held.identity, held.stay, true});
     const auto known = model_.members.find(held.identity);
     if (known == model_.members.end() || known->second.stay != held.stay) return;
     ModelMember& member = known->second;
-    --member.in_flight;
-    if (verdict == 0) return;
+    member.in_flight -= ends ? 1 : 0;
+    if (verdict == 0 || held.is_reported) return;
     ++(verdict < 3 ? member.successes : member.failures);
     member.streak = verdict < 3 ? 0 : member.streak + 1;
     // An ejection is only due until the next tick.
