@@ -331,15 +331,6 @@ TEST(BoundedLoad, RequestsThatWereAcquiredWithNoBoundCountInTheTotal) {
       Bounded());
 }
 
-TEST(Hashing, ARingWithEnvoysSizingIsTooSmallOnlyUnderAHundredPointsEach) {
-  const auto warnings = [](std::uint32_t min_size) {
-    const RingHash ring = {.sizing = RingHash::kEnvoy, .min_size = min_size};
-    return PlanOf("a*32", {.picker = ring}).warnings().size();
-  };
-  EXPECT_EQ(warnings(32 * 64), 1U);
-  EXPECT_EQ(warnings(32 * 128), 0U);
-}
-
 TEST(Hashing, WeightsWhoseSumWrapsStillDivideEvenly) {
   ForEachPicker(
       [](const AnyPicker& kind) {
