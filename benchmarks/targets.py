@@ -78,12 +78,14 @@ SECTIONS = {
         request("roundRobin with a load report", "load"),
         request("leastRequest", "least", 140),
         request("leastRequest, weights 1 to 100", "least-varied", 175),
+        request("leastRequest, where 2% fail", "least-failing"),
         request("zone, leastRequest, ejection, slow start, a latency", "zonal", 190),
         request("nearest with leastRequest", "nearest", 190),
         request("nearest with weighted", "nearest-weighted"),
         # It reads the real clock, so a slower machine takes more steps of decay.
         Row("peakEwma with a latency", Instructions("request-ewma/1000"), at_most=250, held_to=290),
         request("the same, where every request decays the estimates", "ewma-quiet"),
+        request("peakEwma that times the request itself", "ewma-plain"),
         request("Maglev", "maglev", 115),
         request("Maglev behind tiers", "maglev-tiers", 115),
         request("a hit under affinity", "affinity", 160),
@@ -109,14 +111,10 @@ SECTIONS = {
     ],
     "Instructions a change, at 10,000 endpoints": [
         Row("add one", Instructions("change-add"), at_most=1_300_000),
-        Row(
-            "add one under zone preference",
-            Instructions("change-add-zonal"),
-            at_most=2_000_000,
-            held_to=2_100_000,
-        ),
+        Row("add one under zone preference", Instructions("change-add-zonal"), at_most=2_000_000),
         Row("health, under affinity", Instructions("change-affinity"), at_most=700_000),
         Row("health, under ringHash", Instructions("change-ring"), at_most=50_000_000),
+        Row("the same, weights 1 to 100", Instructions("change-varied-ring")),
         Row("add one under ringHash", Instructions("change-add-ring"), at_most=50_000_000),
     ],
     "Instructions a change to one subset, at 2,000 endpoints": [
@@ -223,6 +221,10 @@ SECTIONS = {
     "A batch of 256, times faster than single picks": [
         Row(title, Ratio(f"singles-{name}", f"batch-{name}"), at_least=3)
         for name, title in BURSTS.items()
+    ],
+    "A batch of 256, times faster than single calls of PickUserData()": [
+        Row(BURSTS[name], Ratio(f"pointers-{name}", f"batch-{name}"))
+        for name in ("equal", "varied")
     ],
     "Scale: a health change at 10,000 endpoints, over a rebuild of the deadline heap": [
         health_change("weighted", "weighted", 0.25),

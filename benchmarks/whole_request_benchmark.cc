@@ -79,7 +79,7 @@ struct Turns {
 };
 
 enum class Ask : std::uint8_t { kPlain, kKey, kRetry };
-enum class Outcome : std::uint8_t { kPlain, kLatency, kLoad };
+enum class Outcome : std::uint8_t { kPlain, kLatency, kLoad, kSomeFail };
 
 template <Ask ask, Outcome outcome>
 struct Requests {
@@ -99,6 +99,7 @@ struct Requests {
     if constexpr (outcome == Outcome::kLatency) lease.Finish(true, absl::Microseconds(1500));
     if constexpr (outcome == Outcome::kLoad) lease.Finish(true, load);
     if constexpr (outcome == Outcome::kPlain) lease.Finish();
+    if constexpr (outcome == Outcome::kSomeFail) lease.Finish((turns.turn >> 24) % 50 != 0);
     lease = Acquire();
     return lease ? lease.endpoint()->user_data.get() : nullptr;
   }
@@ -186,10 +187,14 @@ void AddAdvice(std::size_t size) {
   });
 }
 
-// An iteration is a burst of 256, by one call or by as many.
+// An iteration is a burst of 256: by one call, by as many that give an Endpoint whose user_data is
+// then read, or by as many of PickUserData(), which takes no key.
 void AddBursts(const char* name, const Policy& policy, Shape shape, bool has_keys) {
-  for (const bool is_batch : {false, true}) {
-    Register(absl::StrCat(is_batch ? "batch-" : "singles-", name), [=](benchmark::State& state) {
+  for (const std::string way : {"batch", "singles", "pointers"}) {
+    const bool is_batch = way == "batch";
+    const bool is_direct = way == "pointers";
+    if (is_direct && has_keys) continue;
+    Register(absl::StrCat(way, "-", name), [=](benchmark::State& state) {
       Picker picker = Service(policy, shape).selector.NewPicker();
       std::vector<std::uint64_t> hashes(256);
       for (std::size_t i = 0; i < hashes.size(); ++i) hashes[i] = RequestKey(i).hash();
@@ -197,6 +202,8 @@ void AddBursts(const char* name, const Policy& policy, Shape shape, bool has_key
       MeasureSteps(state, [&] {
         if (is_batch) {
           has_keys ? picker.PickBatch(hashes, out) : picker.PickBatch(out);
+        } else if (is_direct) {
+          for (void*& each : out) each = picker.PickUserData();
         } else if (has_keys) {
           for (std::size_t i = 0; i < out.size(); ++i) {
             out[i] = picker.Pick({.key = RequestKey::Hashed(hashes[i])})->user_data.get();
@@ -257,6 +264,8 @@ void AddChange(const std::string& name, const Policy& policy, Shape shape, bool 
   AddRequests<kPlain, Outcome::kLatency>("request-latency", rotation);
   AddRequests<kPlain, Outcome::kLoad>("request-load", rotation);
   AddRequests<kPlain, Outcome::kLatency>("request-zonal", zonal, {.ramps = true});
+  AddRequests<kPlain, Outcome::kSomeFail>("request-least-failing", least);
+  AddRequests("request-ewma-plain", {.picker = PeakEwma()});
   AddRequests("request-nearest", near);
   AddRequests("request-nearest-weighted", {.stages = near.stages});
   AddRequests<kPlain, Outcome::kLatency>("request-ewma", {.picker = PeakEwma()});
@@ -281,6 +290,7 @@ void AddChange(const std::string& name, const Policy& policy, Shape shape, bool 
   AddChange("change-add-zonal", zonal, {10'000}, true);
   AddChange("change-affinity", sticky, {10'000}, false);
   AddChange("change-ring", {.picker = RingHash()}, {10'000}, false);
+  AddChange("change-varied-ring", {.picker = RingHash()}, {10'000, true}, false);
   AddChange("change-add-ring", {.picker = RingHash()}, {10'000}, true);
   for (const std::size_t subsets : {100, 1'000}) {
     AddChange(absl::StrCat("change-subsets/", subsets), {.stages = {Subsets()}}, {2'000}, false,

@@ -42,7 +42,7 @@ const LiveEndpoint* EndpointSearch::TryPool(const LivePool& pool) {
   }
 }
 
-bool EndpointSearch::IsOpen(const LivePool& pool, Member member) {
+[[gnu::always_inline]] inline bool EndpointSearch::IsOpen(const LivePool& pool, Member member) {
   const LiveEndpoint& record = pool[member];
   if (!IsWanted(record)) return false;
   const std::uint64_t ceiling = snapshot_.CeilingOf(record);
@@ -132,7 +132,8 @@ Member EndpointSearch::ByHash(const LivePool& pool) {
   return chosen;
 }
 
-Candidate EndpointSearch::CandidateAt(const LivePool& pool, Member member) {
+[[gnu::always_inline]] inline Candidate EndpointSearch::CandidateAt(const LivePool& pool,
+                                                                    Member member) {
   const double rate = snapshot_.latency_rate;
   const std::uint64_t word = pool[member].counter().Load();
   return rate > 0 ? CandidateOf<true>(pool[member], pool.shares[member], word, Now(), rate)
@@ -178,12 +179,15 @@ Member EndpointSearch::BestOfAll(const LivePool& pool, Best best) {
   // From a random start, so that equally light endpoints take turns at winning.
   auto member = static_cast<Member>(Below(Random(), pool.size()));
   std::uint64_t ties = 0;
+  const bool is_by_load = spec_.is_better == IsLighter;  // Inlined, as it runs for each.
   for (std::size_t left = pool.size(); left > 0; --left) {
     if (++member == pool.size()) member = 0;
     const Candidate challenger = CandidateAt(pool, member);
+    const bool is_better = is_by_load ? IsLighter(challenger, best.candidate)
+                                      : spec_.is_better(challenger, best.candidate);
     const bool is_tie = ties > 0 && challenger.in_flight == best.candidate.in_flight &&
                         challenger.share == best.candidate.share;
-    if ((!is_tie && !spec_.is_better(challenger, best.candidate)) || !IsOpen(pool, member) ||
+    if ((!is_tie && !is_better) || !IsOpen(pool, member) ||
         !IsTrusted(pool[member], challenger.share)) {
       continue;
     }
