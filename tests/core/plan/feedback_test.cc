@@ -152,6 +152,18 @@ TEST(Feedback, AWarmingEndpointsLowLoadIsNoRoom) {
   EXPECT_LT(ShareNamed(rig.selector, "a"), kept);
 }
 
+TEST(Feedback, ARampsSpillLiftsNoPlacePastTheCap) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(1000);
+  Rig rig(policy, "a*9 zone=east; b zone=west; c*10 zone=north");
+  Hear(rig, {{"a", 0.4}, {"b", 0.1}, {"c", 0.4}}, 30);
+  ASSERT_LT(ShareNamed(rig.selector, "b"), 0.05);
+  ASSERT_OK(rig.selector.Update(Fleet("a*9 zone=east ready=0; b zone=west; c*10 zone=north")));
+  Hear(rig, {{"a", 0.1}, {"b", 0.1}, {"c", 0.4}}, 10);
+  EXPECT_NEAR(ShareNamed(rig.selector, "b"), 2.0 / 20, 1e-3);
+  EXPECT_LT(ShareNamed(rig.selector, "a"), 0.15);
+}
+
 TEST(Feedback, NeverCrossesAFilterOrTheLastLevel) {
   const char* fleet =
       "a zone=east region=eu v=1; x zone=east region=eu v=2; b zone=west region=eu v=1; "

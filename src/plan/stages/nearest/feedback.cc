@@ -39,11 +39,14 @@ FairShares FairSharesOf(const Planner& planner, const RowSet& set, Health served
 }
 
 // Takes what others' ramps add to a warm endpoint out of the margin, as the plan without reports
-// does.
-double MarginUnderRamps(const Planner& planner, const FairShares& fair, double max_overload) {
+// does, and out of what may spill on it.
+void AllowForRamps(const Planner& planner, const FairShares& fair,
+                   SpillController::Options& options) {
   const std::optional<double> warm_cap = WarmCap(planner.compiled().slow_start);
-  if (!warm_cap || !planner.ramp().active()) return max_overload;
-  return std::clamp(std::max(*warm_cap, 1 + max_overload) / fair.lifted - 1, 0.0, max_overload);
+  if (!warm_cap || !planner.ramp().active()) return;
+  const double most = std::max(std::max(*warm_cap, 1 + options.max_overload) / fair.lifted, 1.0);
+  options.max_overload = std::min(most - 1, options.max_overload);
+  if (fair.lifted > 1 + 1e-9) options.most_lifted = std::min(most, 1e9);
 }
 
 // The endpoints of a zone stay one pool, so that its picker still has a choice among them.
@@ -130,7 +133,7 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
   if (node.grade >= BestHealth::kPanic) return false;
   const auto served = static_cast<Health>(node.grade);
   const FairShares fair = FairSharesOf(planner, node.kept, served, pool.weights);
-  options.max_overload = MarginUnderRamps(planner, fair, options.max_overload);
+  AllowForRamps(planner, fair, options);
   std::vector<double> planned(fair.by_row.size());
   ForEachActiveLeaf(node, 1, [&](const PoolNode& leaf, double share) {
     AddLeafShares(planner, leaf, share, planned);

@@ -102,6 +102,9 @@ class SpillController::Step {
       MoveWeights(ring);
     }
     Divide();
+    if (options_.most_lifted) {
+      for (const Ring& ring : std::span(rings_).subspan(1)) LimitLift(ring, *options_.most_lifted);
+    }
     GiveSilentPlacesTheirShare();
     Probe();
     return Conclude();
@@ -383,6 +386,25 @@ class SpillController::Step {
       for (Member& member : ring.domain)
         member.share += refused * member.place->capacity / capacity;
     }
+  }
+
+  // The weights were learned on a smaller spill, and can send nearly all of a ramp's to one place.
+  // What that is refused goes to the places of its domain that have room, which is always enough.
+  static void LimitLift(const Ring& ring, double fair_shares) {
+    const double scale = fair_shares / Capacity(ring.domain);
+    const auto room = [&](const Member& each) {
+      return std::max(scale * each.place->capacity - each.share, 0.0);
+    };
+    const double all_room = Sum(ring.domain, room);
+    if (all_room == 0) return;
+    double refused = 0;
+    for (Member& member : ring.members) {
+      const double most =
+          std::max({scale * member.place->capacity, member.place->planned, member.state->share});
+      refused += std::max(member.share - most, 0.0);
+      member.share = std::min(member.share, most);
+    }
+    for (Member& member : ring.domain) member.share += refused * (room(member) / all_room);
   }
 
   // If every client gives a place its fair share, it is not overloaded, whatever the demand.

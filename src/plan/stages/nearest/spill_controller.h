@@ -30,6 +30,8 @@ class SpillController {
   struct Options {
     double max_overload = 0;
     double spill_above = 0;
+    // During a capped ramp: the fair shares, at least 1, to which a spill may lift a place.
+    std::optional<double> most_lifted = {};
   };
 
   struct Place {
