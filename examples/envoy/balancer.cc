@@ -40,6 +40,15 @@ bool Accepts(void* context, const nearpick_endpoint* endpoint) {
   return !is_avoided;
 }
 
+// Envoy does not say so, but it gives these two answers for no first try. It visits every host.
+bool IsRetry(envoy::Cluster* cluster, envoy::Request* request, const Hosts& hosts) {
+  if (request == nullptr) return false;
+  return envoy::SelectionAttempts(request) > 1 || std::ranges::any_of(hosts, [&](const auto& each) {
+           const Host& host = each.second;
+           return host.is_listed && envoy::ShouldAvoid(cluster, request, host.priority, host.index);
+         });
+}
+
 bool IsThatHost(void* host, const nearpick_endpoint* endpoint) { return &HostOf(endpoint) == host; }
 
 std::uint64_t GrowthOf(std::uint64_t& last, std::uint64_t now) {
@@ -149,6 +158,14 @@ const Host* Balancer::Pick(envoy::Request* request) {
   }
   nearpick_lease lease;
   const nearpick_endpoint* endpoint = Choose(question, lease);
+  // `drop` gets one chance at a request. An earlier try, though of no host, says that it had it.
+  static constexpr nearpick_lease kEarlierTry = {};
+  question.tries = &kEarlierTry;
+  question.try_count = 1;
+  if (endpoint == nullptr && nearpick_picker_miss(picker_.get()) == NEARPICK_MISS_DROPPED &&
+      IsRetry(cluster_, request, hosts_)) {
+    endpoint = Choose(question, lease);
+  }
   if (endpoint == nullptr && now >= full_sweep_at_ &&
       nearpick_picker_miss(picker_.get()) == NEARPICK_MISS_ALL_FULL) {
     if (ReleaseUnlogged(now, /*is_full=*/true)) {

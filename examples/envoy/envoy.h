@@ -99,6 +99,9 @@ std::uint64_t HostCount(Cluster* cluster, std::uint32_t priority, std::size_t in
                         HostCounter counter) NEARPICK_ENVOY(lb_get_host_stat);
 bool ShouldAvoid(Cluster* cluster, Request* request, std::uint32_t priority, std::size_t index)
     NEARPICK_ENVOY(lb_context_should_select_another_host);
+// The route's host_selection_retry_max_attempts for a retry, and 1 for a first try.
+std::uint32_t SelectionAttempts(Request* request)
+    NEARPICK_ENVOY(lb_context_get_host_selection_retry_count);
 
 bool HashKey(Request* request, std::uint64_t* result) NEARPICK_ENVOY(lb_context_compute_hash_key);
 

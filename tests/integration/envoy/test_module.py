@@ -44,6 +44,12 @@ class Handler(socketserver.StreamRequestHandler):
             return False
         self.rfile.read(backend.body_size)
         time.sleep(backend.delay)
+        if backend.trailers:
+            chunks = f"{len(backend.address):x}\r\n{backend.address}\r\n0\r\n{backend.trailers}\r\n"
+            self.wfile.write(
+                f"HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}".encode()
+            )
+            return True
         head = f"HTTP/1.1 {backend.status} X\r\nContent-Length: {len(backend.address)}\r\n"
         self.wfile.write(f"{head}{backend.headers}\r\n{backend.address}".encode())
         return True
@@ -54,7 +60,8 @@ class Backend(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
     request_queue_size = 128
-    manner, status, headers, delay, asked, body_size = "answer", 200, "", 0, 0, 0
+    manner, status, delay, asked, body_size = "answer", 200, 0, 0, 0
+    headers = trailers = ""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -207,6 +214,27 @@ def test_a_retry_avoids_the_hosts_that_were_tried(start, backend, live, dead):
     assert envoy.ours("misses") == 0, "with no other host, it is tried again"
 
 
+@pytest.mark.parametrize("logs", [[LOGGER], []], ids=["logger", "no logger"])
+@pytest.mark.parametrize(
+    ("marks", "hosts"),
+    [
+        ({"retry_host_predicate": [PREVIOUS_HOSTS]}, 3),
+        ({"retry_host_predicate": [PREVIOUS_HOSTS]}, 1),
+        ({"host_selection_retry_max_attempts": 2}, 3),
+    ],
+    ids=["previous hosts", "the only host", "attempts"],
+)
+def test_drop_sheds_first_tries_and_no_retry(start, backend, marks, hosts, logs):
+    bad = [backend(status=500) for _ in range(hosts)]
+    retry = {"retry_on": "5xx", "num_retries": 1, **marks}
+    retry["retry_back_off"] = {"base_interval": "0.001s"}
+    policy = {"policy": {"stages": [{"drop": 0.5}]}}
+    envoy = start(policy, [each.address for each in bad], route={"retry_policy": retry}, logs=logs)
+    answers = envoy.send(200)
+    assert sum(each.asked for each in bad) == 2 * answers[500]
+    assert answers[503] == pytest.approx(100, abs=35)
+
+
 @pytest.mark.parametrize(
     "traits", [{"status": 503}, {"manner": "reset"}, {"headers": "grpc-status: 14\r\n"}]
 )
@@ -216,6 +244,17 @@ def test_failures_eject_a_host(start, backend, live, traits):
     wait_until(lambda: envoy.send(3) and envoy.ours("ejections") == 1, "it is ejected")
     assert set(envoy.send(20)) == set(good)
     assert settle(envoy)["failures"] == bad.asked
+
+
+@pytest.mark.parametrize(("status", "end"), [(0, "successes"), (14, "failures")])
+def test_the_status_and_the_load_are_read_from_trailers(start, backend, status, end):
+    host = backend(trailers=f"grpc-status: {status}\r\nendpoint-load-metrics-bin: CQAAAAAAAOA/\r\n")
+    options = {"http_protocol_options": {"enable_trailers": True}}
+    envoy = start({"policy": {"loadWeights": {}}}, [host.address], cluster=options)
+    envoy.admin("/logging?paths=dynamic_modules:debug", "POST")
+    shown = re.compile(r'"utilization":\s*0.5\b')
+    wait_until(lambda: envoy.send(1) and shown.search(envoy.log), "the plan has it")
+    assert settle(envoy)[end] == envoy.ours("load_reports") == host.asked
 
 
 def test_the_routes_timeout_ejects_a_host_that_hangs(start, backend, live):
