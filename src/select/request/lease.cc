@@ -165,7 +165,7 @@ std::uintptr_t Lease::Abandon(internal::Grant grant, std::int64_t acquired_at) {
     if (!state.failure_rate().is_zero()) state.failure_rate().Add(true, state.ledger().Nanos());
     return record.Count(counter, true, ends);
   }
-  if (verdict == kNoVerdict) state.AddReleased();
+  if (verdict == kNoVerdict) state.AddReleased(counter);
   const auto to_wake = verdict == kFailure ? AddFailure(state) : nullptr;
   record.Count(counter, false, ends);
   if (to_wake != nullptr) to_wake->NoteFailureStreak();

@@ -160,7 +160,7 @@ const FallbackNode& Pools::TierOf(const FallbackNode& fork, std::uint64_t hash) 
 
 // Each choice has a hash of its own, which depends on no share, so that a change at one fork moves
 // no key at another. The first tiers that spill see the key's own hash, as Envoy's priorities do.
-const LivePool& Pools::Descend(std::uint64_t hash) const {
+[[gnu::noinline]] const LivePool& Pools::Descend(std::uint64_t hash) const {
   std::uint64_t of_tiers = hash;
   const FallbackNode* node = forks_.data();
   for (std::uint64_t depth = 1; node->pool == FallbackNode::kNone; ++depth) {

@@ -15,7 +15,8 @@ struct FreeLines {
   void operator()(void* lines) const { ::operator delete(lines, kLineAlignment); }
 };
 
-std::uint64_t Drain(std::atomic<std::uint64_t>& sum) {
+template <typename Sum>
+std::uint64_t Drain(std::atomic<Sum>& sum) {
   return sum.load(std::memory_order_relaxed) != 0 ? sum.exchange(0, std::memory_order_relaxed) : 0;
 }
 
@@ -23,7 +24,6 @@ std::uint64_t Drain(std::atomic<std::uint64_t>& sum) {
 
 EndpointState::Settling::Settling(EndpointState& account) : account(account) {
   OutcomeStats& stats = account.history_;
-  stats.released += Drain(account.released_);
   if (const std::uint64_t seconds = Drain(account.latency_seconds_)) {
     stats.latency_sum += absl::Seconds(static_cast<std::int64_t>(seconds));
   }
@@ -35,7 +35,7 @@ EndpointState::Settling::Settling(EndpointState& account) : account(account) {
     const std::uint64_t seen = counter.Load();
     if ((seen & RequestCounter::kClosed) != 0) continue;
     in_flight += RequestCounter::InFlight(seen);
-    account.TakeLatencies(counter);
+    account.TakeSums(counter);
     if (const std::uint64_t successes = seen & RequestCounter::kSuccessMask) {
       counter.word.fetch_sub(successes, std::memory_order_relaxed);
       stats.successes += successes;
@@ -48,7 +48,12 @@ EndpointState::Settling::~Settling() {
   account.current_->counter().word.fetch_or(RequestCounter::kFailing, std::memory_order_relaxed);
 }
 
-void EndpointState::TakeLatencies(RequestCounter& counter) {
+[[gnu::noinline]] void EndpointState::Settle() {
+  With([](OutcomeStats&, std::uint64_t) {});
+}
+
+void EndpointState::TakeSums(RequestCounter& counter) {
+  history_.released += Drain(counter.released);
   history_.latency_count += Drain(counter.latency_count);
   if (const std::uint64_t sum = Drain(counter.latency_sum)) {
     history_.latency_sum += absl::Nanoseconds(static_cast<std::int64_t>(sum));
@@ -108,7 +113,7 @@ std::uint64_t LiveEndpoint::Close(RequestCounter& closing) const {
       RequestCounter::kClosed | RequestCounter::kSettle, std::memory_order_acq_rel);
   if ((last & RequestCounter::kClosed) != 0) return 0;
   account_->history_.successes += last & RequestCounter::kSuccessMask;
-  account_->TakeLatencies(closing);
+  account_->TakeSums(closing);
   return RequestCounter::InFlight(last);
 }
 
@@ -204,7 +209,7 @@ bool LiveEndpoint::TryCount(RequestCounter& open, bool succeeded, bool leaves) c
 void LiveEndpoint::Count(RequestCounter& entered, bool succeeded, bool leaves) const {
   if (TryCount(entered, succeeded, leaves)) return;
   const bool is_last = account_->With([&](OutcomeStats& stats, std::uint64_t /*in_flight*/) {
-    account_->TakeLatencies(entered);
+    account_->TakeSums(entered);
     stats.successes += succeeded ? 1 : 0;
     if (!leaves) return false;
     // Under the lock no counter closes, and no LiveEndpoint is freed.

@@ -48,8 +48,13 @@ class EndpointState {
   LoadSlot& load_slot() { return load_slot_; }
   void StoreLoad(const LoadReport& report) { load_slot_.Store(report, *ledger_); }
 
-  void AddReleased() { released_.fetch_add(1, std::memory_order_relaxed); }
-  // `counter` is that of a Lease which has not yet left it.
+  // In the next two, `counter` is that of a Lease which has not yet left it.
+  void AddReleased(RequestCounter& counter) {
+    if (counter.released.fetch_add(1, std::memory_order_relaxed) == RequestCounter::kSettle)
+        [[unlikely]] {
+      Settle();  // Long before the count could wrap.
+    }
+  }
   void AddLatency(RequestCounter& counter, std::uint64_t nanoseconds) {
     if (nanoseconds >= RequestCounter::kLongLatency) [[unlikely]] {
       latency_seconds_.fetch_add(nanoseconds / 1'000'000'000, std::memory_order_relaxed);
@@ -80,13 +85,13 @@ class EndpointState {
     std::uint64_t in_flight = 0;
   };
 
-  void TakeLatencies(RequestCounter& counter);
+  void Settle();
+  void TakeSums(RequestCounter& counter);
 
   LatencyEstimate latency_;
   const std::shared_ptr<SelectorShared> ledger_;
   const std::uint64_t serial_;
   OutcomeStats history_;
-  std::atomic<std::uint64_t> released_ = 0;
   std::atomic<std::uint64_t> latency_seconds_ = 0;
   Mutex mutex_;
   const LiveEndpoint* current_ = nullptr;

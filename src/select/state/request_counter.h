@@ -73,6 +73,7 @@ struct alignas(64) RequestCounter {
   void* user_data = nullptr;
   EndpointState* state = nullptr;
   std::uint32_t serial = 0;
+  std::atomic<std::uint32_t> released = 0;  // Leases with no verdict, until they are taken over.
 };
 
 }  // namespace nearpick::internal
