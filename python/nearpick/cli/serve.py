@@ -214,7 +214,7 @@ def _prepare_process() -> None:
     metavar="F",
     type=float,
     default=10.0,
-    help="A client counts for at most this many times the median one, or as all ordinary ones.",
+    help="A client counts for at most this many times the median one, or twice all ordinary ones.",
 )
 def serve_command(**values: Any) -> None:
     """Serve plans to Envoy and gRPC clients over xDS, from the demand that they report.

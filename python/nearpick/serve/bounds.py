@@ -6,6 +6,8 @@ from statistics import median_low
 from typing import NamedTuple, TypeVar
 
 SMALL_CLAIM = 50.0  # Up to this, a rate is believed whatever the other clients say.
+# A gateway may send this many times all the ordinary clients: four times each of two other zones.
+GATEWAY_FACTOR = 2
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -39,7 +41,7 @@ def _cuts(rates: Mapping[_Key, float], max_claim: float) -> dict[_Key, float]:
     """The factor for each rate over the limit. They are scaled alike rather than clipped, so that
     a few honest gateways among many small clients keep their proportions."""
     usual = max(SMALL_CLAIM, max_claim * median_low(rates.values()))
-    limit = max(usual, sum(rate for rate in rates.values() if rate <= usual))
+    limit = max(usual, GATEWAY_FACTOR * sum(rate for rate in rates.values() if rate <= usual))
     over = {key: rate for key, rate in rates.items() if rate > limit}
     if not over:
         return {}

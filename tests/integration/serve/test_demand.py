@@ -133,7 +133,7 @@ def test_a_client_that_reconnects_is_not_counted_twice():
         assert shares == about(1, 1, 4)
 
 
-@pytest.mark.parametrize(("clients", "bound"), [(1, 10 / 13), (10, 1 / 2)])
+@pytest.mark.parametrize(("clients", "bound"), [(1, 10 / 13), (10, 2 / 3)])
 def test_one_claim_has_a_bounded_effect_which_ends_with_it(clients, bound):
     honest = {f"{zone}{i}": 100 for zone in "abc" for i in range(clients)}
     fleet = Fleet(honest)
@@ -146,15 +146,15 @@ def test_one_claim_has_a_bounded_effect_which_ends_with_it(clients, bound):
 @pytest.mark.parametrize(
     ("liars", "most"),
     [
-        (["c1", "c2"], 2 / 3),
-        (["c1", "c2", "c3", "c4"], 4 / 5),
-        ([f"cx/n/{i}" for i in range(500)], 1 / 2),
-        ([f"cx/n{i}" for i in range(500)], 1 / 2),
+        (["c1", "c2"], 4 / 5),
+        (["c1", "c2", "c3", "c4"], 8 / 9),
+        ([f"cx/n/{i}" for i in range(500)], 2 / 3),
+        ([f"cx/n{i}" for i in range(500)], 2 / 3),
     ],
     ids=["two", "four", "many streams", "many names"],
 )
 @pytest.mark.parametrize("step", [1, 9], ids=["alike", "in steps"])
-def test_each_of_a_minority_counts_for_no_more_than_the_rest(liars, most, step):
+def test_each_of_a_minority_counts_for_no_more_than_twice_the_rest(liars, most, step):
     honest = {f"{zone} {i}": 100 for zone in "abc" for i in range(10)}
     lies = {name: 10**6 // step ** (i % 4) for i, name in enumerate(liars)}
     for shares in Fleet(honest).run(30, honest | lies):
@@ -164,7 +164,14 @@ def test_each_of_a_minority_counts_for_no_more_than_the_rest(liars, most, step):
 def test_clients_behind_one_address_are_told_apart():
     honest = {f"{zone}x/{zone}{i}": 100 for zone in "abc" for i in range(10)}
     lies = {f"cx/liar/{i}": 10**6 for i in range(500)}
-    assert Fleet(honest).run(30, honest | lies)[-1] == about(1, 1, 4)
+    assert Fleet(honest).run(30, honest | lies)[-1] == about(1, 1, 7)
+
+
+@pytest.mark.parametrize("gateways", [1, 2, 3])
+def test_a_zone_of_a_few_busy_clients_is_measured_in_full(gateways):
+    small = {f"{zone} {i}": 10 for zone in "ab" for i in range(10)}
+    busy = {f"c{i}": 400 for i in range(gateways)}
+    assert Fleet(small | busy).demand.shares(EVEN) == about(1, 1, 4 * gateways)
 
 
 def test_a_few_gateways_among_small_clients_keep_their_proportions():
