@@ -27,6 +27,7 @@ _GRPC_OPTIONS = {
     "grpc.so_reuseport": 0,  # Two servers on one port would each see a part of the demand.
     "grpc.keepalive_time_ms": 30_000,  # So that a client that vanishes gives its streams back.
     "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.ping_timeout_ms": 20_000,  # Which gRPC goes by instead, and is otherwise a minute.
     "grpc.http2.max_pings_without_data": 0,
     "grpc.http2.min_ping_interval_without_data_ms": 5_000,
     "grpc.max_connection_idle_ms": 60_000,
