@@ -5,6 +5,7 @@ The server is a process of its own, and is read through /proc. Each stream has i
 """
 
 import asyncio
+import gc
 import json
 import os
 import re
@@ -218,4 +219,5 @@ async def main() -> int:
 if __name__ == "__main__":
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    gc.disable()  # Of the clients' process, where collections only make the run longer.
     sys.exit(asyncio.run(asyncio.wait_for(main(), 900)))

@@ -125,10 +125,7 @@ def _prepare_process() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     if most != resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    # A push has a few objects in flight for each stream. By default they would set off collections,
-    # which then walk the modules too.
-    gc.freeze()
-    gc.set_threshold(20_000, 1, 1)
+    gc.freeze()  # So that collections do not walk the modules.
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler])

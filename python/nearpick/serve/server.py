@@ -1,6 +1,7 @@
 """Puts the parts together, and runs them until a signal."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
@@ -90,6 +91,7 @@ class _Server:
                 source.run(),
                 catalog.follow_demand(self._clients.regions),
                 serve_once_loaded(),
+                self._pace_collections(),
             ]
             if self._certificates:
                 parts.append(self._certificates.follow(catalog))
@@ -98,6 +100,13 @@ class _Server:
                 certificates = None if settings.admin.is_loopback else self._certificates
                 parts.append(admin.run(settings.admin, certificates))
             await until_one_ends(*parts)
+
+    async def _pace_collections(self) -> None:
+        """A push has about a dozen objects in flight for each stream. A collection that they set
+        off would find no garbage, and walk every stream."""
+        while True:
+            gc.set_threshold(20_000 + 20 * self._clients.streams["ads"], 1, 1)
+            await asyncio.sleep(1)
 
     async def _serve(self, patience: float = 0) -> None:
         """Only the active replica listens: a client would stay on a connection that is open."""
