@@ -102,9 +102,8 @@ class WarmSpill {
 
   // The most of all traffic that a tier can take with none of its endpoints over the cap.
   double Room(const PoolNode& tier, double unramped) {
-    double worst = 0;  // Parts of an endpoint's bound that one unit of traffic uses up.
-    double together = 0;
-    std::size_t members = 0;
+    // For each leaf, the part of an endpoint's bound that one unit of traffic uses up.
+    std::vector<std::pair<const RowSet*, double>> uses;
     ForEachActiveLeaf(tier, 1, [&](const PoolNode& leaf, double share) {
       const WeightSums sums = memo_.sums.Whole(leaf);
       const Blend blend = LeafWeights(planner_, leaf.serves, leaf.weights).BlendFor(sums);
@@ -115,14 +114,21 @@ class WarmSpill {
           1 / std::max(Heaviest(leaf) * usable_, leaf.weights == nullptr ? usable_weight_ : 0);
       const double usual = unramped * share / sums.full /
                            (leaf.weights != nullptr && leaf.weights->ramped ? cap_.value_or(1) : 1);
-      const double use = busiest / (cap_.value_or(1) * std::max(even, usual));
-      worst = std::max(worst, use);
-      together += use;
-      members += leaf.set.size();
+      uses.emplace_back(&leaf.set, busiest / (cap_.value_or(1) * std::max(even, usual)));
     });
-    // One endpoint can be in several leaves.
-    const double use = members > tier.kept.size() ? together : worst;
+    const double use = uses.size() == 1 ? uses[0].second : MostOfAnyEndpoint(uses);
     return use > 0 ? 1 / use : HUGE_VAL;
+  }
+
+  // One endpoint can be in several leaves.
+  double MostOfAnyEndpoint(const std::vector<std::pair<const RowSet*, double>>& uses) const {
+    std::vector<double> by_row(planner_.endpoint_set().size());
+    double most = 0;
+    for (const auto& [set, use] : uses) {
+      Rows scratch;
+      for (const Row row : set->List(scratch)) most = std::max(most, by_row[row] += use);
+    }
+    return most;
   }
 
   // At least the largest weight in a leaf.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <random>
 #include <string>
 #include <vector>
@@ -50,6 +51,17 @@ TEST(NearestRamp, ASmallBranchKeepsItsRamp) {
   EXPECT_NEAR(RampPlan(fleet, policy, demand).Find("new")->share, .02 * 2 / 11, 1e-9);
 }
 
+TEST(NearestRamp, AStandbyThatSeveralLevelsReachKeepsOneCap) {
+  const std::vector<Demand> demand = {{{.node = "n", .zone = "a"}, 1},
+                                      {{.node = "m", .zone = "a"}, 3}};
+  const char* fleet =
+      "new*4 zone=a created=0; backup zone=a node=n priority=1; "
+      "down*3 zone=a priority=1 unhealthy";
+  const Policy policy = RampedNearest({.max_overload = 0});
+  const Plan plan = MakePlan({Fleet(fleet), policy, {.zone = "a"}, demand, Start()}).value();
+  EXPECT_NEAR(plan.Find("backup")->share, 2.0 / 5, 1e-9);
+}
+
 // Three zones of four nodes, with some endpoints ramping and some down.
 struct RampScene {
   RampScene(std::mt19937& random, bool has_weights, bool by_node)
@@ -62,9 +74,11 @@ struct RampScene {
       const Client at = place(std::min(random() % 12, random() % 16));
       each.node = at.node;
       each.zone = at.zone;
-      if (has_weights) each.weight = 1 + random() % 3 * (random() % 5);
+      const std::uint32_t step = random() % 3;  // Apart, so that all compilers draw alike.
+      if (has_weights) each.weight = 1 + step * (random() % 5);
       if (random() % 100 < (at.zone == "1" ? 85 : cold)) {
-        each.ready_at = Start() - absl::Seconds(random() % 2 * (random() % 60));
+        const bool is_new = random() % 2 == 0;
+        each.ready_at = Start() - absl::Seconds(is_new ? 0 : random() % 60);
       }
       if (&each != fleet.data() && random() % 9 == 0) each.health = Health::kUnhealthy;
     }
@@ -88,7 +102,7 @@ struct RampScene {
 
 TEST(NearestRamp, NoClientLiftsAnEndpointPastTheCapInRandomFleets) {
   std::mt19937 random(11);
-  for (int round = 0; round < 120; ++round) {
+  for (int round = 0; round < 200; ++round) {
     RampScene scene(random, round % 2 == 0, round % 3 == 0);
     Nearest stage = {.max_overload = round % 4 * .2 + (round % 7 == 0 ? 9 : 0)};
     if (round % 5 == 0) stage.order = {"node", "zone"};
