@@ -25,7 +25,7 @@ from envoy.service.discovery.v3.discovery_pb2 import DiscoveryRequest, Discovery
 from envoy.service.load_stats.v3.lrs_pb2 import LoadStatsRequest
 
 SERVICES, ENDPOINTS, STREAMS = 100, 100, 1_000
-CHANGES, CHURN_ROUNDS = 5, 8
+CHANGES, CHURN_ROUNDS = 5, 12
 NOISE = 1.5  # Between the CPU times of like changes on a shared machine.
 NAMES = [f"default/s{number}:80" for number in range(SERVICES)]
 POLICY = {"version": 1, "policy": {"stages": [{"nearest": {"order": ["zone", "*"]}}]}}
@@ -179,8 +179,9 @@ async def one_change(streams: int, *, of_all: bool) -> tuple[float, float]:
 
 
 async def churn() -> float:
-    """The peak memory of the later half of the rounds, over that of the earlier. Each round's
-    clients are new, and some are in zones never seen before."""
+    """The median memory of the last third of the rounds, over that of the middle third. The heap
+    grows to its working size in the first. Each round's clients are new, and some are in zones
+    never seen before."""
     async with running() as server:
         address = await server.address()
         sizes = []
@@ -194,8 +195,8 @@ async def churn() -> float:
             sizes.append(server.megabytes("VmRSS"))
             await close(clients)
         print("MB in each round:", *map(round, sizes))
-        half = CHURN_ROUNDS // 2
-        return max(sizes[half:]) / max(sizes[:half])
+        third = CHURN_ROUNDS // 3
+        return statistics.median(sizes[-third:]) / statistics.median(sizes[third:-third])
 
 
 async def main() -> int:
@@ -209,7 +210,7 @@ async def main() -> int:
         ("  times the memory", more_peak / peak, 12),
         ("1,000 streams of all 100 services: CPU seconds a change", wide_cost, 0.5),
         ("  peak MB", wide_peak, 300),
-        ("Clients come and go: later peak over earlier", await churn(), 1.1),
+        ("Clients come and go: later memory over earlier", await churn(), 1.1),
     ]
     for name, value, target in rows:
         print(f"{name:58}{value:8.2f}  target {target}{', MISSED' if value > target else ''}")
