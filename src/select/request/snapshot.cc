@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
 
 namespace nearpick::internal {
 namespace {
@@ -32,6 +33,12 @@ void Ready(const Snapshot& next, const Snapshot* last) {
   if (last->directory->by_serial.is_filled()) next.directory->by_serial.Fill();
   if (last->directory->by_fingerprint.is_filled()) next.directory->by_fingerprint.Fill();
   if (last->user_data_once.is_filled()) next.UserData();
+}
+
+std::int64_t InFlightOn(std::span<const Endpoint* const> endpoints) {
+  std::uint64_t total = 0;
+  for (const Endpoint* each : endpoints) total += LiveEndpoint::Of(*each).InFlight();
+  return static_cast<std::int64_t>(total);
 }
 
 }  // namespace
@@ -85,22 +92,27 @@ bool Snapshot::KeepsSessions(Row row) const {
 
 bool Snapshot::IsWithinBound(const LivePool& pool, Member member) const {
   if (picker.load_bound == 0 || pool.share == 0) return true;
-  const std::int64_t bounded = parts.ledger->bounded_in_flight.load(std::memory_order_relaxed);
   const auto held = static_cast<double>(RequestCounter::InFlight(pool[member].counter().Load()));
-  const auto fits_beside = [&](std::int64_t others) {
-    const double due = static_cast<double>(bounded + others + 1) * pool.share * pool.shares[member];
+  const auto fits_among = [&](std::int64_t total) {
+    const double due = static_cast<double>(total + 1) * pool.share * pool.shares[member];
     return held < due * picker.load_bound * (1 - 1e-12);
   };
-  if (fits_beside(0)) return true;
-  if (--unbounded.asks_left <= 0) {
-    unbounded.asks_left = endpoint_set().size();
-    std::int64_t all = 0;
-    for (const Endpoint* each : endpoint_set().members()) {
-      all += static_cast<std::int64_t>(LiveEndpoint::Of(*each).InFlight());
+  // The Selector's total would include requests to endpoints that this Plan does not use.
+  if (choices.size() < endpoint_set().size()) {
+    constexpr std::int64_t kEndpointsPerAsk = 8;
+    if (--recount.asks_left <= 0) {
+      recount.asks_left = std::ssize(choices.endpoints) / kEndpointsPerAsk;
+      recount.in_flight = InFlightOn(choices.endpoints);
     }
-    unbounded.in_flight = std::max<std::int64_t>(all - bounded, 0);
+    return fits_among(recount.in_flight);
   }
-  return fits_beside(unbounded.in_flight);
+  const std::int64_t bounded = parts.ledger->bounded_in_flight.load(std::memory_order_relaxed);
+  if (fits_among(bounded)) return true;
+  if (--recount.asks_left <= 0) {
+    recount.asks_left = std::ssize(choices.endpoints);
+    recount.in_flight = std::max<std::int64_t>(InFlightOn(choices.endpoints) - bounded, 0);
+  }
+  return fits_among(bounded + recount.in_flight);
 }
 
 void* const* Snapshot::UserData() const {

@@ -38,9 +38,10 @@ struct Census {
   std::atomic<std::int64_t> standby_room = 0;  // On the others.
 };
 
-// The requests in flight that SelectorShared::bounded_in_flight leaves out: those of another View
-// or an earlier policy. They are counted again after as many asks as there are endpoints.
-struct UnboundedRequests {
+// The requests in flight that bounded load counts only once enough asks have paid for it. If every
+// endpoint has a share, they are those that SelectorShared::bounded_in_flight leaves out, from
+// another View or an earlier policy. Otherwise they are all that are on the endpoints with a share.
+struct Recount {
   std::atomic<std::int64_t> asks_left = 0;
   std::atomic<std::int64_t> in_flight = 0;
 };
@@ -94,7 +95,7 @@ struct Snapshot {
   // Requests write these, so they are kept off the lines above.
   alignas(64) mutable std::atomic<std::uint64_t> room_log_read = 0;
   mutable Census census;
-  mutable UnboundedRequests unbounded;
+  mutable Recount recount;
 };
 
 // Thread-safe. Its mutex is held only to copy or swap a pointer.

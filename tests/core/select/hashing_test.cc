@@ -331,6 +331,28 @@ TEST(BoundedLoad, RequestsThatWereAcquiredWithNoBoundCountInTheTotal) {
       Bounded());
 }
 
+TEST(BoundedLoad, RequestsToOtherEndpointsDoNotLoosenAViewsBound) {
+  ForEachPicker(
+      [](const AnyPicker& kind) {
+        for (const int size : {4, 40}) {
+          const Policy policy = {.stages = {Subsets{}}, .picker = kind};
+          Rig rig(policy, "a*" + std::to_string(size) + " v=1; b*20 v=2");
+          const auto picker_of = [&](const char* version) {
+            return rig.selector.NewView(policy, {.subset = {{"v", version}}}).value().NewPicker();
+          };
+          Picker quiet = picker_of("1");
+          Picker busy = picker_of("2");
+          const std::vector<Lease> others = Hold(busy, 4000);
+          const std::string home = Who(quiet.Pick({.key = "hot"}));
+          const std::vector<Lease> hot = Hold(quiet, 200, {.key = "hot"});
+          Tally tally = TallyOf(hot);
+          for (const auto& [identity, count] : tally) EXPECT_LE(count, std::ceil(250.0 / size));
+          EXPECT_EQ(tally[home], std::ceil(250.0 / size));
+        }
+      },
+      Bounded());
+}
+
 TEST(Hashing, WeightsWhoseSumWrapsStillDivideEvenly) {
   ForEachPicker(
       [](const AnyPicker& kind) {
