@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/check.h"
 #include "pickers/picker_spec.h"
+#include "tables/members.h"
 
 namespace nearpick::internal {
 namespace {
@@ -32,10 +33,10 @@ class MaglevHashing final : public KeyHashing {
                         absl::FunctionRef<double()> /*least_share*/) const override {
     return size_;
   }
-  TableCure CureFor(std::span<const HashMember> members) const override {
+  TableWarning CureFor(std::span<const HashMember> members) const override {
     const std::uint32_t size = MaglevSizeFor(members);
-    if (size <= size_) return {~std::uint64_t{0}, std::string(kCureOfWeights)};
-    return {size, absl::StrCat("set maglev's tableSize to ", size)};
+    if (size <= size_) return {Cure::kOtherEndpoints, std::string(kCureOfWeights)};
+    return {Cure::kLargerTable, absl::StrCat("set maglev's tableSize to ", size), size};
   }
   std::uint64_t Digest() const override { return XxHash64(Maglev::kName, size_); }
 

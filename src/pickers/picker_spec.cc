@@ -1,6 +1,5 @@
 #include "pickers/picker_spec.h"
 
-#include <algorithm>
 #include <variant>
 
 #include "base/errors.h"
@@ -14,12 +13,6 @@ PickerSpecOr CompilePicker(const AnyPicker& picker, std::vector<std::string>& wa
         return spec.ok() ? spec : Within(each.kName, spec.status());
       },
       picker);
-}
-
-double LeastPart(std::span<const HashMember> members) {
-  double total = 0;
-  for (const HashMember& member : members) total += member.share;
-  return std::ranges::min(members, {}, &HashMember::share).share / total;
 }
 
 bool IsHashing(const AnyPicker& picker) {

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -38,10 +39,25 @@ inline bool IsLighter(const Candidate& challenger, const Candidate& holder) {
 // A hash table must keep each member's share within this part of what its weight asks for.
 inline constexpr double kShareTolerance = 0.1;
 
-// What to change when it does not.
-struct TableCure {
-  std::uint64_t size = 0;  // Of two for one picker, the larger serves for both.
-  std::string advice = {};
+// That a table does not, and what to change.
+struct TableWarning {
+  // From the mildest to the most drastic.
+  enum class Cure : std::uint8_t {
+    kNone,
+    kLargerTable,
+    kLargerTableAndLimit,
+    kOtherPicker,
+    kOtherEndpoints,
+  };
+
+  // Keeps the one whose cure serves for both tables.
+  void Update(const TableWarning& other) {
+    if (std::tie(other.cure, other.size) > std::tie(cure, size)) *this = other;
+  }
+
+  Cure cure = Cure::kNone;
+  std::string text = {};
+  std::uint32_t size = 0;  // What the cure sets, if it sets a size.
 };
 
 // How a hashing picker maps keys to the members of a pool. Immutable.
@@ -56,12 +72,16 @@ class KeyHashing {
   // The size of that table. `least_share` gives the lightest member's, in O(members).
   virtual std::uint64_t Entries(std::size_t members,
                                 absl::FunctionRef<double()> least_share) const = 0;
-  // For a table over these that is not within kShareTolerance. Empty if it needs no warning.
-  virtual TableCure CureFor(std::span<const HashMember> members) const = 0;
+  // For a table over these that is not within kShareTolerance. Its text is only the cure, and is
+  // empty if no warning is needed.
+  virtual TableWarning CureFor(std::span<const HashMember> members) const = 0;
   // Of the options that decide a table.
   virtual std::uint64_t Digest() const = 0;
   // The label whose values order the members, if the table depends on one.
   virtual std::string_view order_by() const { return {}; }
+
+ protected:
+  using Cure = TableWarning::Cure;
 };
 
 struct PickerSpec {
@@ -100,8 +120,6 @@ PickerSpecOr Compile(const PeakEwma& picker, std::vector<std::string>& warnings)
 PickerSpecOr Compile(const Maglev& picker, std::vector<std::string>& warnings);
 PickerSpecOr Compile(const RingHash& picker, std::vector<std::string>& warnings);
 
-// The lightest member's part of their sum.
-double LeastPart(std::span<const HashMember> members);
 // A size of Maglev's table that keeps their shares, or 0 if none does.
 std::uint32_t MaglevSizeFor(std::span<const HashMember> members);
 inline constexpr std::string_view kCureOfWeights =

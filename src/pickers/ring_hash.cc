@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "base/check.h"
 #include "pickers/picker_spec.h"
+#include "tables/members.h"
 
 namespace nearpick::internal {
 namespace {
@@ -54,19 +54,18 @@ class RingHashing final : public KeyHashing {
     return static_cast<std::uint64_t>(
         Ring::RescaledSize(least_share(), options_.min_size, options_.max_size));
   }
-  TableCure CureFor(std::span<const HashMember> members) const override {
+  TableWarning CureFor(std::span<const HashMember> members) const override {
     if (options_.sizing == RingHash::kSkipper && options_.points == kSkippersPoints) {
       if (options_.max_overload) return {};
       return {
-          1,
+          Cure::kLargerTable,
           "Skipper's has a fixed size, so bound the load with consistentHashBalanceFactor, which "
           "is maxOverload"};
     }
     // A light member's share of a stable ring also varies with the gaps between the heavy ones'
     // points.
-    const bool is_even = std::ranges::adjacent_find(members, std::not_equal_to(),
-                                                    &HashMember::weight) == members.end();
-    double points = PointsToKeepShares(members.size()) * (is_stable() && !is_even ? 2 : 1);
+    double points =
+        PointsToKeepShares(members.size()) * (is_stable() && !HasEqualWeights(members) ? 2 : 1);
     const double per_point =
         is_stable() ? static_cast<double>(members.size()) : 1 / LeastPart(members);
     // The rare ring that strays even with that many.
@@ -75,18 +74,20 @@ class RingHashing final : public KeyHashing {
     const double entries = points * per_point;
     if (entries > kLargestRing) {
       const std::uint32_t slots = MaglevSizeFor(members);
-      if (slots == 0) return {~std::uint64_t{0}, std::string(kCureOfWeights)};
-      return {std::uint64_t{kLargestRing} + slots,
-              absl::StrCat("no ring is large enough, so use maglev with a tableSize of ", slots)};
+      if (slots == 0) return {Cure::kOtherEndpoints, std::string(kCureOfWeights)};
+      return {Cure::kOtherPicker,
+              absl::StrCat("no ring is large enough, so use maglev with a tableSize of ", slots),
+              slots};
     }
     const std::uint32_t size = std::bit_ceil(static_cast<std::uint32_t>(entries));
     const auto each = static_cast<std::uint32_t>(points);
     std::string advice = is_stable()
                              ? absl::StrCat("set ringHash's points to ", each)
                              : absl::StrCat("set the minimum ring size, minSize, to ", size);
-    if (size > options_.max_size) absl::StrAppend(&advice, " and maxSize to ", kLargestRing);
-    return {is_stable() ? each + (size > options_.max_size ? kLargestRing / 2 : 0) : size,
-            std::move(advice)};
+    const bool is_past_limit = size > options_.max_size;
+    if (is_past_limit) absl::StrAppend(&advice, " and maxSize to ", kLargestRing);
+    return {is_past_limit ? Cure::kLargerTableAndLimit : Cure::kLargerTable, std::move(advice),
+            is_stable() ? each : size};
   }
   std::uint64_t Digest() const override {
     std::uint64_t digest = 0;

@@ -4,11 +4,11 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <functional>
 #include <string>
 #include <utility>
 
 #include "base/hash_map.h"
+#include "tables/members.h"
 
 namespace nearpick::internal {
 namespace {
@@ -65,8 +65,7 @@ Ring Ring::Stable(std::span<const HashMember> members, std::uint32_t points, Fun
   }
   const auto left = static_cast<std::size_t>(std::ranges::count(member_of_site, kNoSite));
   const std::size_t joined = members.size() + left - member_of_site.size();
-  const bool is_even = std::ranges::adjacent_find(members, std::not_equal_to(),
-                                                  &HashMember::weight) == members.end();
+  const bool is_even = HasEqualWeights(members);
   const bool keeps_sites = old != nullptr && is_even && old->is_even() &&
                            (left + joined) * kSitesToOneChanged <= member_of_site.size();
   if (keeps_sites && joined == 0)

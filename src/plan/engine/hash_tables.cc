@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/random.h"
 #include "plan/engine/base_weight.h"
+#include "tables/members.h"
 
 namespace nearpick::internal {
 namespace {
@@ -78,8 +79,7 @@ bool HasEqualKeys(const std::vector<HashMember>& sites) {
 // The text has no figure that changes with each endpoint, since hosts log a warning when it is new.
 TableWarning WarningOf(const KeyHashing& hashing, const KeyTable& table,
                        const std::vector<HashMember>& sites) {
-  double total = 0;
-  for (const HashMember& site : sites) total += site.share;
+  const double total = TotalShare(sites);
   bool strays = false;
   bool starves = false;
   for (std::size_t i = 0; i < sites.size(); ++i) {
@@ -88,16 +88,17 @@ TableWarning WarningOf(const KeyHashing& hashing, const KeyTable& table,
   }
   if (!strays) return {};
   if (starves && table.ring() != nullptr && HasEqualKeys(sites)) {
-    return {~std::uint64_t{0},
+    return {TableWarning::Cure::kOtherEndpoints,
             "some endpoints have no place in the hash table, as their keys are equal; give each an "
             "address or a hashKey of its own"};
   }
-  const TableCure cure = hashing.CureFor(sites);
-  if (cure.advice.empty()) return {};
-  return {cure.size,
-          absl::StrCat("the hash table is too small to keep the shares within 10% of the weights",
-                       starves ? ", and some endpoints have no place in the hash table at all" : "",
-                       "; ", cure.advice)};
+  TableWarning warning = hashing.CureFor(sites);
+  if (warning.text.empty()) return {};
+  warning.text =
+      absl::StrCat("the hash table is too small to keep the shares within 10% of the weights",
+                   starves ? ", and some endpoints have no place in the hash table at all" : "",
+                   "; ", warning.text);
+  return warning;
 }
 
 LeafTable Build(const KeyHashing& hashing, const std::vector<HashMember>& sites,

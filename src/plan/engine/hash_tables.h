@@ -5,25 +5,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "base/hash_map.h"
+#include "pickers/picker_spec.h"
 #include "plan/engine/weights.h"
 #include "tables/key_table.h"
 
 namespace nearpick::internal {
-
-// That a table is too small for the shares, and what to set. Empty if it is not.
-struct TableWarning {
-  // Keeps the one whose cure serves for both tables.
-  void Update(const TableWarning& other) {
-    if (other.size > size) *this = other;
-  }
-
-  std::uint64_t size = 0;  // As in TableCure.
-  std::string text = {};
-};
 
 // Immutable.
 struct LeafTable {
