@@ -13,8 +13,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-REPETITIONS = 9
-SECONDS_A_REPETITION = 0.04
+REPETITIONS = 5
+SECONDS_A_REPETITION = 0.01
 COUNTED_ITERATIONS = 20_000
 LEAST_RUNNING = 0.75  # Threads that share one core reach 0.5.
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -70,7 +70,8 @@ def counters(program: str, name: str) -> Result:
 def nanoseconds(program: str, names: Collection[str]) -> dict[str, float]:
     """Median thread CPU time an iteration, over shuffled and interleaved repetitions.
 
-    NaN for a benchmark whose threads never ran side by side.
+    A shared core's speed changes by half within seconds, so give it only the benchmarks that are
+    to be compared. NaN for a benchmark whose threads never ran side by side.
     """
     command = [
         program,

@@ -7,66 +7,23 @@ import sys
 from collections.abc import Mapping, Sequence
 
 import measure
-from rows import Counter, Instructions, Locks, Ratio, Row, Spread
+from figures import Figures
+from rows import Row
 from targets import SECTIONS
-
-RUNS = 3
-
-
-def timed_benchmarks(row: Row) -> Sequence[str]:
-    match row.figure:
-        case Ratio(benchmark, over):
-            return (benchmark, over)
-        case Spread(benchmarks):
-            return benchmarks
-    return ()
-
-
-def counted_benchmarks(row: Row) -> Sequence[str]:
-    match row.figure:
-        case Instructions(benchmark, over):
-            return (benchmark, over) if over else (benchmark,)
-        case Locks(benchmarks):
-            return benchmarks
-    return ()
-
-
-class Figures:
-    """Runs the benchmarks that these rows need, and no others."""
-
-    def __init__(self, program: str, rows: Sequence[Row]) -> None:
-        counted = {name for row in rows for name in counted_benchmarks(row)}
-        counters = {row.figure.benchmark for row in rows if isinstance(row.figure, Counter)}
-        timed = {name for row in rows for name in timed_benchmarks(row)}
-        self.counts = measure.counts(program, counted)
-        self.results = {name: measure.counters(program, name) for name in sorted(counters)}
-        self.runs = [measure.nanoseconds(program, timed) for _ in range(RUNS)]
-
-    def of(self, row: Row) -> list[float]:
-        """One value, or one a run if the row is timed."""
-        match row.figure:
-            case Instructions(benchmark, base):
-                unit = self.counts[base].instructions if base else 1
-                return [self.counts[benchmark].instructions / unit]
-            case Locks(benchmarks):
-                return [max(self.counts[name].locks for name in benchmarks)]
-            case Counter(benchmark, name, divisor):
-                result = self.results[benchmark]
-                return [result[name] / (result[divisor] if divisor else 1)]
-            case Ratio(benchmark, over):
-                return [run[benchmark] / run[over] for run in self.runs]
-            case Spread(benchmarks):
-                times = [[run[name] for name in benchmarks] for run in self.runs]
-                return [max(each) / min(each) for each in times]
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
+def spread(values: Sequence[float]) -> str:
+    if len(values) < 2:
+        return ""
+    return f"{number(min(values))} to {number(max(values))} in {len(values)} runs"
+
+
 def print_row(row: Row, values: Sequence[float]) -> bool:
-    """Shows the median. Returns whether it was met."""
-    values = [value for value in values if not math.isnan(value)]
+    """Shows the median. Returns whether it passes."""
     if not values:
         print(f"  {row.title:<54}not measured: the threads had no core each")
         return False
@@ -75,21 +32,20 @@ def print_row(row: Row, values: Sequence[float]) -> bool:
         target = f">= {number(row.at_least)}"
     elif math.isfinite(row.at_most):
         target = f"<= {number(row.at_most)}"
-    met = row.at_least <= value <= row.at_most
-    verdict = "" if not target else "ok" if met else "MISSED"
-    held = row.held_to
-    if not met and held is not None and min(row.at_least, held) <= value <= max(row.at_most, held):
-        met, verdict = True, f"missed; held to {number(held)} "
-    runs = f"runs: {', '.join(map(number, values))}" if len(values) > 1 else ""
-    print(f"  {row.title:<54}{number(value):>11}  {target:<14}{verdict:<7}{runs}".rstrip())
-    return met
+    verdict = "" if not target else "ok" if row.is_met(value) else "MISSED"
+    if row.held_to is not None and row.passes(value) and not row.is_met(value):
+        verdict = f"missed; held to {number(row.held_to)} "
+    print(
+        f"  {row.title:<54}{number(value):>11}  {target:<14}{verdict:<7}{spread(values)}".rstrip()
+    )
+    return row.passes(value)
 
 
-def print_times(runs: Sequence[Mapping[str, float]]) -> None:
-    if runs[0]:
-        print("\nNanoseconds an iteration, in each run")
-    for name in sorted(runs[0]):
-        print(f"  {name:<54}" + "".join(f" {number(run[name]):>11}" for run in runs))
+def print_times(times: Mapping[str, Sequence[float]]) -> None:
+    if times:
+        print("\nNanoseconds an iteration")
+    for name, values in sorted(times.items()):
+        print(f"  {name:<54}{number(statistics.median(values)):>11}  {spread(values)}")
 
 
 def main() -> int:
@@ -119,7 +75,7 @@ def main() -> int:
     for section, rows in sections.items():
         print(f"\n{section}")
         met += [print_row(row, figures.of(row)) for row in rows]
-    print_times(figures.runs)
+    print_times(figures.nanoseconds())
     return 0 if all(met) else 1
 
 

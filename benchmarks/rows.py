@@ -29,6 +29,7 @@ class Counter:
     benchmark: str
     name: str
     over: str | None = None
+    is_timed: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,11 @@ class Row:
     at_least: float = -math.inf
     at_most: float = math.inf
     held_to: float | None = None
+
+    def is_met(self, value: float) -> bool:
+        return self.at_least <= value <= self.at_most
+
+    def passes(self, value: float) -> bool:
+        if self.held_to is None:
+            return self.is_met(value)
+        return min(self.at_least, self.held_to) <= value <= max(self.at_most, self.held_to)

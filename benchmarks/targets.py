@@ -19,7 +19,9 @@ def baseline(title: str, benchmark: str, original: float) -> Row:
 
 
 def deviation(title: str, benchmark: str, at_most: float = 5) -> Row:
-    return Row(title, Counter(f"fairness-{benchmark}", "deviation"), at_most=at_most)
+    return Row(
+        title, Counter(f"fairness-{benchmark}", "deviation", is_timed=False), at_most=at_most
+    )
 
 
 def growth(title: str, benchmark: str) -> Row:
