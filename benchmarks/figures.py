@@ -38,8 +38,9 @@ def counted_benchmarks(row: Row) -> Sequence[str]:
 
 
 class Figures:
-    """A trial's runs are spread over the whole measurement, since a shared machine's
-    speed drifts. One whose runs disagree on a verdict gets more, whichever side most of them are on.
+    """A trial's runs are spread over the whole measurement, since a shared machine's speed drifts.
+
+    One whose runs disagree on a verdict gets more, whichever side most of them are on.
     """
 
     def __init__(self, program: str, rows: Sequence[Row]) -> None:

@@ -60,7 +60,7 @@ void TakeTurns(std::vector<Claimant>& claimants, std::uint32_t turns, Claim clai
 #ifdef __x86_64__
 // Each hash modulo 65537, eight at a time; returns how many it did. 2^16 is -1 to that modulus, so
 // a hash is the alternating sum of its four 16-bit digits. Vector gathers of the slots do not pay.
-[[gnu::target("avx2")]] std::size_t UsualSlotsOf(std::span<const std::uint64_t> hashes,
+[[gnu::target("avx2")]] std::size_t SlotsByEights(std::span<const std::uint64_t> hashes,
                                                  std::uint32_t* places) {
   const __m256i to_signed = _mm256_set1_epi16(-0x8000);  // The offsets cancel in the sum.
   const __m256i signs = _mm256_set1_epi32(1 - 0x10000);
@@ -83,19 +83,16 @@ void TakeTurns(std::vector<Claimant>& claimants, std::uint32_t turns, Claim clai
 
 }  // namespace
 
-void MaglevTable::SlotsOf(std::span<const std::uint64_t> hashes, std::uint32_t* places) const {
+void MaglevTable::UsualSlotsOf(std::span<const std::uint64_t> hashes, std::uint32_t* places) {
   std::size_t done = 0;
-  if (size_ == kUsualSize) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) done = UsualSlotsOf(hashes, places);
+  if (__builtin_cpu_supports("avx2")) done = SlotsByEights(hashes, places);
 #endif
-    for (; done < hashes.size(); ++done) places[done] = hashes[done] % kUsualSize;
-  }
-  for (; done < hashes.size(); ++done) places[done] = hashes[done] % size_;
+  for (; done < hashes.size(); ++done) places[done] = hashes[done] % kUsualSize;
 }
 
 MaglevTable::MaglevTable(std::span<const HashMember> sites, std::uint32_t size)
-    : size_(size), slots_(size), shares_(sites.size()) {
+    : slots_(size), shares_(sites.size()) {
   std::vector<std::uint32_t> order(sites.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
@@ -138,6 +135,11 @@ MaglevTable::MaglevTable(std::span<const HashMember> sites, std::uint32_t size)
   });
   for (const Claimant& each : claimants) {
     shares_[each.site] = static_cast<double>(each.claimed) / size;
+  }
+  if (size == kUsualSize && sites.size() < kUsualSize) {
+    usual_slots_ = std::make_unique_for_overwrite<std::uint16_t[]>(kUsualSize);
+    std::copy_n(slots, kUsualSize, usual_slots_.get());
+    slots_ = std::vector<std::uint32_t>();
   }
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,19 +24,23 @@ class MaglevTable {
   // An index into `sites`.
   std::uint32_t At(std::uint64_t hash) const {
     // A constant modulus compiles to a multiplication.
-    if (size_ == kUsualSize) [[likely]] {
-      return slots_[hash % kUsualSize];
+    if (usual_slots_ != nullptr) [[likely]] {
+      return usual_slots_[hash % kUsualSize];
     }
-    return slots_[hash % size_];
+    return slots_[hash % slots_.size()];
   }
   // Gives `out` the results of At() for as many of `hashes`.
   template <typename Result>
   void Fill(const std::uint64_t* hashes, const Result* results, std::span<Result> out) const {
-    const std::uint32_t* const slots = slots_.data();
+    const std::uint16_t* const slots = usual_slots_.get();
+    if (slots == nullptr) {
+      for (Result& each : out) each = results[At(*hashes++)];
+      return;
+    }
     std::array<std::uint32_t, 128> places;  // Filled before it is read.
     for (std::size_t done = 0; done < out.size(); done += places.size()) {
       const std::size_t count = std::min(places.size(), out.size() - done);
-      SlotsOf({hashes + done, count}, places.data());
+      UsualSlotsOf({hashes + done, count}, places.data());
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < count; ++i) out[done + i] = results[slots[places[i]]];
     }
@@ -45,9 +50,11 @@ class MaglevTable {
  private:
   static constexpr std::uint32_t kUsualSize = 65537;
 
-  void SlotsOf(std::span<const std::uint64_t> hashes, std::uint32_t* places) const;
+  static void UsualSlotsOf(std::span<const std::uint64_t> hashes, std::uint32_t* places);
 
-  std::uint32_t size_;
+  // Only one of these is filled. A request waits longer for its slot than for anything else, so the
+  // usual table has narrow ones, of which twice as many stay in the cache.
+  std::unique_ptr<std::uint16_t[]> usual_slots_;
   std::vector<std::uint32_t> slots_;
   std::vector<double> shares_;
 };

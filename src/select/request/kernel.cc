@@ -70,6 +70,8 @@ template <Kernel::First first, Kernel::Rival rival>
   } else if constexpr (first == First::kKey) {
     pool = &snapshot.pools.OfKey(hash);
     record = &(*pool)[pool->keys->At(hash)];
+  } else if constexpr (first == First::kSlot) {
+    record = &LiveEndpoint::Of(*snapshot.choices.endpoints[snapshot.by_maglev->At(hash)]);
   } else if constexpr (first == First::kInPool) {
     pool = &snapshot.pools.At(NextCoarseRandom(picker.random_));
     record = &(*pool)[member = DrawMember(*pool, picker.random_)];
@@ -112,7 +114,7 @@ template <Kernel::First first, Kernel::Rival rival>
   // A policy that reads the counts has no shards.
   RequestCounter& counter = record->counter(rival == Rival::kNone ? picker.shard_offset_ : 0);
   if (!counter.TryEnter(snapshot.ceiling)) [[unlikely]] {
-    constexpr bool kHasKey = first == First::kKey || first == First::kSession;
+    constexpr bool kHasKey = first == First::kKey || first == First::kSlot || first == First::kSession;
     return EndpointSearch::AfterRefusal(picker, kHasKey ? hash : 0, *record, pool);
   }
   if (kIsTimed)
@@ -148,7 +150,9 @@ Picker::Acquirer Kernel::ForServed(const Snapshot& snapshot, bool has_key) {
     return Run<First::kSession, Rival::kNone>;
   }
   if (picker.draw == kByKey) {
-    return has_key ? Run<First::kKey, Rival::kNone> : Run<First::kRandom, Rival::kNone>;
+    if (!has_key) return Run<First::kRandom, Rival::kNone>;
+    return snapshot.by_maglev != nullptr ? Run<First::kSlot, Rival::kNone>
+                                         : Run<First::kKey, Rival::kNone>;
   }
   if (!picker.compares()) {
     return picker.draw == kRandom ? Run<First::kRandom, Rival::kNone>

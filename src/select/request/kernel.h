@@ -25,6 +25,7 @@ class Kernel {
     kRandom,    // The same table, at random.
     kInPool,    // A pool at random, and then one of its members.
     kKey,       // The key's pool and member.
+    kSlot,      // The same, where one Maglev table decides.
     kSession,   // Where affinity has the key.
   };
   enum class Rival : std::uint8_t {
