@@ -265,6 +265,8 @@ void AddChange(const std::string& name, const Policy& policy, Shape shape, bool 
   AddRequests<kPlain, Outcome::kLoad>("request-load", rotation);
   AddRequests<kPlain, Outcome::kLatency>("request-zonal", zonal, {.ramps = true});
   AddRequests<kPlain, Outcome::kSomeFail>("request-least-failing", least);
+  AddRequests("request-least-of-three", {.picker = LeastRequest{.choices = 3}});
+  AddRequests("request-least-of-all", {.picker = LeastRequest{.full_scan = true}});
   AddRequests("request-ewma-plain", {.picker = PeakEwma()});
   AddRequests("request-nearest", near);
   AddRequests("request-nearest-weighted", {.stages = near.stages});

@@ -184,9 +184,11 @@ class alignas(64) Picker {
 
   void Refresh();
   void Slip();
-  // The next three go by the snapshot that is held.
+  // The next four go by the snapshot that is held.
   bool Sheds();                // Whether the next request gets nothing. If so, it sets miss_.
   std::uint32_t NextChoice();  // For one that is not shed.
+  template <typename Result>
+  void FillTurns(const Result* results, std::span<Result> out);  // `results` is by choice.
   template <typename Result>
   std::size_t FillBatch(const std::uint64_t* hashes, std::span<Result> out);
   const void* PickUnprepared(bool wants_user_data);

@@ -61,7 +61,7 @@ void TakeTurns(std::vector<Claimant>& claimants, std::uint32_t turns, Claim clai
 // Each hash modulo 65537, eight at a time; returns how many it did. 2^16 is -1 to that modulus, so
 // a hash is the alternating sum of its four 16-bit digits. Vector gathers of the slots do not pay.
 [[gnu::target("avx2")]] std::size_t SlotsByEights(std::span<const std::uint64_t> hashes,
-                                                 std::uint32_t* places) {
+                                                  std::uint32_t* places) {
   const __m256i to_signed = _mm256_set1_epi16(-0x8000);  // The offsets cancel in the sum.
   const __m256i signs = _mm256_set1_epi32(1 - 0x10000);
   const __m256i once = _mm256_set1_epi32(65537);

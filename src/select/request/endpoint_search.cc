@@ -1,7 +1,6 @@
 #include "select/request/endpoint_search.h"
 
 #include <algorithm>
-#include <array>
 
 #include "select/request/ticket.h"
 
@@ -13,6 +12,7 @@ EndpointSearch::EndpointSearch(Picker& picker, const PickOptions& options, bool 
       spec_(snapshot_.picker),
       options_(options),
       acquires_(acquires),
+      is_choosy_(!options.avoid.empty() || options.accept),
       random_(options.avoid.empty() ? &picker.random_ : &picker.spare_random_) {
   if (spec_.hashes()) hash_ = options.key ? options.key.hash() : Random();
   if (acquires) snapshot_.CatchUpWithRoom();
@@ -39,12 +39,11 @@ Grant EndpointSearch::WithoutKey(Picker& picker, std::uint64_t /*hash*/) {
   return search.Conclude(search.Search());
 }
 
-[[gnu::noinline]] Grant EndpointSearch::AfterDraws(Picker& picker, const LivePool& pool,
-                                                   Member first, Member second) {
+[[gnu::noinline]] Grant EndpointSearch::AfterDraw(Picker& picker, const LivePool& pool,
+                                                  Member first) {
   const PickOptions none;
   EndpointSearch search(picker, none, true);
-  const std::array drawn = {first, second};
-  search.drawn_ = drawn;
+  search.drawn_ = first;
   return search.Conclude(search.FallBack(pool));
 }
 
@@ -61,7 +60,7 @@ Grant EndpointSearch::WithoutKey(Picker& picker, std::uint64_t /*hash*/) {
   search.random_ = &picker.spare_random_;
   if (pool == nullptr) pool = snapshot.pools.only();
   if (pool == nullptr) {
-    pool = snapshot.pools.Holding(snapshot.directory->by_serial.Find(chosen.counter().serial));
+    pool = snapshot.PoolOf(snapshot.directory->by_serial.Find(chosen.counter().serial));
   }
   return search.Conclude(search.FallBack(*pool));
 }
@@ -151,7 +150,7 @@ const LiveEndpoint* EndpointSearch::ByPicker() {
 const LiveEndpoint* EndpointSearch::TakeOrDetour(const LiveEndpoint& record, Row row) {
   if (IsWanted(record) && Take(record)) return &record;
   random_ = &picker_.spare_random_;
-  const LivePool* pool = snapshot_.pools.Holding(row);
+  const LivePool* pool = snapshot_.PoolOf(row);
   return FallBack(pool != nullptr ? *pool : AnyPool());
 }
 
@@ -163,7 +162,7 @@ const LivePool& EndpointSearch::AnyPool() {
 const LivePool* EndpointSearch::PoolOfFirstTry() const {
   if (const LivePool* only = snapshot_.pools.only()) return only;
   const Avoid& avoid = options_.avoid;
-  return snapshot_.pools.Holding(snapshot_.directory->by_fingerprint.Find(
+  return snapshot_.PoolOf(snapshot_.directory->by_fingerprint.Find(
       avoid.leases_.empty() ? XxHash64(avoid.identities_[0]) : FingerprintOf(avoid.leases_[0])));
 }
 
@@ -224,7 +223,7 @@ std::uint64_t EndpointSearch::FingerprintOf(const Lease& lease) {
   return lease ? ticket::CounterOf(lease.ticket_).fingerprint : lease.ticket_;
 }
 
-bool EndpointSearch::IsWanted(const LiveEndpoint& record) {
+bool EndpointSearch::PassesOptions(const LiveEndpoint& record) {
   const Avoid& avoid = options_.avoid;
   for (const Lease& lease : avoid.leases_) {
     if (FingerprintOf(lease) == record.fingerprint()) return false;

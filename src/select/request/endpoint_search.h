@@ -36,7 +36,8 @@ class EndpointSearch {
   // Where the Kernel leaves off, for an Acquire() that has not been shed.
   static Grant WithKey(Picker& picker, std::uint64_t hash);
   static Grant WithoutKey(Picker& picker, std::uint64_t hash);
-  static Grant AfterDraws(Picker& picker, const LivePool& pool, Member first, Member second);
+  // `first` is the candidate that it drew, or kNoMember if that is to be drawn again.
+  static Grant AfterDraw(Picker& picker, const LivePool& pool, Member first);
   // `chosen` did not let it in at once. Its `pool` may be null.
   static Grant AfterRefusal(Picker& picker, std::uint64_t hash, const LiveEndpoint& chosen,
                             const LivePool* pool);
@@ -74,7 +75,9 @@ class EndpointSearch {
 
   Candidate CandidateAt(const LivePool& pool, Member member);
   bool IsTrusted(const LiveEndpoint& record, double scale = 1);
-  bool IsWanted(const LiveEndpoint& record);         // Neither avoided nor refused by `accept`.
+  // Neither avoided nor refused by `accept`.
+  bool IsWanted(const LiveEndpoint& record) { return !is_choosy_ || PassesOptions(record); }
+  bool PassesOptions(const LiveEndpoint& record);
   bool IsOpen(const LivePool& pool, Member member);  // Wanted and, at a glance, not full.
   bool Take(const LiveEndpoint& record);
   std::int64_t Now();
@@ -86,10 +89,11 @@ class EndpointSearch {
   const PickerSpec& spec_;
   const PickOptions& options_;
   const bool acquires_;
+  const bool is_choosy_;
   std::uint64_t* random_;
   std::uint64_t hash_ = 0;
   std::optional<std::int64_t> now_;
-  std::span<const Member> drawn_;      // By the Kernel, in the first pool. Draw() gives them first.
+  Member drawn_ = kNoMember;           // By the Kernel, in the first pool. Draw() gives it first.
   RequestCounter* counter_ = nullptr;  // That the request has entered.
   std::uintptr_t flags_ = 0;           // Of its ticket.
   bool met_full_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "select/request/endpoint_search.h"
 #include "select/request/rendezvous.h"
@@ -34,7 +35,7 @@ const LiveEndpoint* EndpointSearch::TryPool(const LivePool& pool) {
                           : spec_.hashes()                    ? ByHash(pool)
                           : acquires_ && spec_.compares()     ? BestOfDraws(pool)
                                                               : Draw(pool);
-    drawn_ = {};
+    drawn_ = kNoMember;
     if (member != kNoMember && Take(pool[member])) return &pool[member];
     if (member != kNoMember) continue;
     met_full_ |= marks > 0;
@@ -61,10 +62,9 @@ Member EndpointSearch::Draw(const LivePool& pool, std::span<const Member> except
   const auto is_open = [&](Member member) {
     return std::ranges::find(except, member) == except.end() && IsOpen(pool, member);
   };
-  if (!drawn_.empty()) {
-    const Member member = drawn_.front();
-    drawn_ = drawn_.subspan(1);
-    if (is_open(member)) return member;
+  if (const Member member = std::exchange(drawn_, kNoMember);
+      member != kNoMember && is_open(member)) {
+    return member;
   }
   const FullMarks* full = acquires_ ? pool.full.get() : nullptr;
   // Where most are full, a try goes on to the next that may not be. That favours those which follow
@@ -152,7 +152,6 @@ bool EndpointSearch::IsTrusted(const LiveEndpoint& record, double scale) {
 Member EndpointSearch::BestOfDraws(const LivePool& pool) {
   Member first = Draw(pool);
   for (int i = 0; first != kNoMember && i < kTries && !IsTrusted(pool[first]); ++i) {
-    drawn_ = {};  // The rival was drawn as not that one, which would favour it as the next first.
     first = Draw(pool);
   }
   if (first == kNoMember) return kNoMember;
@@ -180,8 +179,15 @@ Member EndpointSearch::BestOfAll(const LivePool& pool, Best best) {
   auto member = static_cast<Member>(Below(Random(), pool.size()));
   std::uint64_t ties = 0;
   const bool is_by_load = spec_.is_better == IsLighter;  // Inlined, as it runs for each.
+  const auto word_beyond = [&](const Candidate& candidate) {
+    if (!is_by_load || !pool.is_even) return ~std::uint64_t{0};
+    return (static_cast<std::uint64_t>(candidate.in_flight) + 1) * RequestCounter::kInFlight;
+  };
+  std::uint64_t too_busy = word_beyond(best.candidate);
   for (std::size_t left = pool.size(); left > 0; --left) {
     if (++member == pool.size()) member = 0;
+    // Nearly all are ruled out here, with no arithmetic.
+    if (pool[member].counter().Load() >= too_busy) continue;
     const Candidate challenger = CandidateAt(pool, member);
     const bool is_better = is_by_load ? IsLighter(challenger, best.candidate)
                                       : spec_.is_better(challenger, best.candidate);
@@ -193,6 +199,7 @@ Member EndpointSearch::BestOfAll(const LivePool& pool, Best best) {
     }
     ties = is_tie ? ties + 1 : 1;
     if (Below(Random(), ties) == 0) best = {member, challenger};
+    too_busy = word_beyond(best.candidate);
   }
   return best.member;
 }

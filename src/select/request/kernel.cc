@@ -38,6 +38,21 @@ namespace {
   return chosen;
 }
 
+struct Drawn {
+  const LiveEndpoint& record;
+  double share;
+  std::uint64_t word;  // Of its main counter.
+};
+
+template <bool is_timed>
+[[gnu::always_inline]] inline bool Beats(const Drawn& challenger, const Drawn& holder,
+                                         std::int64_t now, double rate) {
+  const Candidate ours = CandidateOf<is_timed>(holder.record, holder.share, holder.word, now, rate);
+  const Candidate theirs =
+      CandidateOf<is_timed>(challenger.record, challenger.share, challenger.word, now, rate);
+  return is_timed ? IsCheaper(theirs, ours) : IsLighter(theirs, ours);
+}
+
 }  // namespace
 
 template <Kernel::First first, Kernel::Rival rival>
@@ -92,34 +107,58 @@ template <Kernel::First first, Kernel::Rival rival>
       const std::uint64_t theirs = challenger->counter().Load();
       if (((ours | theirs) & RequestCounter::kFailing) != 0 || (!is_even && other == member))
           [[unlikely]] {
-        return EndpointSearch::AfterDraws(picker, *pool, member, other);
+        return Doubt<rival>(picker, *pool, member, other, now);
       }
-      bool wins = false;
-      if (rival == Rival::kLighter && is_even) {
-        wins = theirs / RequestCounter::kInFlight < ours / RequestCounter::kInFlight;
-      } else {
-        const double rate = snapshot.latency_rate;
-        const auto share = [&](Member of) {
-          return first == First::kEvenTurn ? 1 : pool->shares[of];
-        };
-        const Candidate holding = CandidateOf<kIsTimed>(*record, share(member), ours, now, rate);
-        const Candidate rivalling =
-            CandidateOf<kIsTimed>(*challenger, share(other), theirs, now, rate);
-        wins = kIsTimed ? IsCheaper(rivalling, holding) : IsLighter(rivalling, holding);
-      }
+      const auto share = [&](Member of) {
+        return first == First::kEvenTurn ? 1 : pool->shares[of];
+      };
+      const bool wins =
+          rival == Rival::kLighter && is_even
+              ? theirs / RequestCounter::kInFlight < ours / RequestCounter::kInFlight
+              : Beats<kIsTimed>({*challenger, share(other), theirs}, {*record, share(member), ours},
+                                now, snapshot.latency_rate);
       record = Either(wins, challenger, record);
     }
   }
 
+  constexpr bool kHasKey =
+      first == First::kKey || first == First::kSlot || first == First::kSession;
+  return Admit<rival>(picker, snapshot, *record, pool, kHasKey ? hash : 0, now);
+}
+
+template <Kernel::Rival rival>
+[[gnu::always_inline]] inline Grant Kernel::Admit(Picker& picker, const Snapshot& snapshot,
+                                                  const LiveEndpoint& record, const LivePool* pool,
+                                                  std::uint64_t hash, std::int64_t now) {
   // A policy that reads the counts has no shards.
-  RequestCounter& counter = record->counter(rival == Rival::kNone ? picker.shard_offset_ : 0);
+  RequestCounter& counter = record.counter(rival == Rival::kNone ? picker.shard_offset_ : 0);
   if (!counter.TryEnter(snapshot.ceiling)) [[unlikely]] {
-    constexpr bool kHasKey = first == First::kKey || first == First::kSlot || first == First::kSession;
-    return EndpointSearch::AfterRefusal(picker, kHasKey ? hash : 0, *record, pool);
+    return EndpointSearch::AfterRefusal(picker, hash, record, pool);
   }
-  if (kIsTimed)
-    counter.state->latency().Start(picker.origin_.acquired_at = now, snapshot.latency_rate);
-  return {record, ticket::For(counter, kIsTimed ? ticket::kTimed : 0)};
+  if (rival != Rival::kTimed) return {&record, ticket::For(counter, 0)};
+  counter.state->latency().Start(picker.origin_.acquired_at = now, snapshot.latency_rate);
+  return {&record, ticket::For(counter, ticket::kTimed)};
+}
+
+template <Kernel::Rival rival>
+[[gnu::noinline, gnu::flatten]] Grant Kernel::Doubt(Picker& picker, const LivePool& pool,
+                                                    Member first, Member second, std::int64_t now) {
+  if (first == second) return EndpointSearch::AfterDraw(picker, pool, first);
+  const Snapshot& snapshot = *picker.snapshot_;
+  const auto drawn = [&](Member member) {
+    return Drawn{pool[member], pool.shares[member], pool[member].counter().Load()};
+  };
+  const auto is_trusted = [&](const Drawn& each) {
+    return (each.word & RequestCounter::kFailing) == 0 ||
+           each.record.counter().state->failure_rate().Passes(
+               Unit(NextCoarseRandom(picker.spare_random_)), *snapshot.parts.ledger);
+  };
+  const Drawn holder = drawn(first);
+  if (!is_trusted(holder)) return EndpointSearch::AfterDraw(picker, pool, kNoMember);
+  const Drawn challenger = drawn(second);
+  const bool wins = Beats<rival == Rival::kTimed>(challenger, holder, now, snapshot.latency_rate) &&
+                    is_trusted(challenger);
+  return Admit<rival>(picker, snapshot, wins ? challenger.record : holder.record, &pool, 0, now);
 }
 
 template <Kernel::First first, Kernel::Rival rival>

@@ -13,7 +13,7 @@ namespace nearpick::internal {
 
 // There is one, for all policies. It is compiled for each way of drawing, and a Picker is given the
 // instance that its snapshot calls for. So a request tests no option, and most call nothing. One
-// that meets a full or failing endpoint leaves for good, to an EndpointSearch.
+// that meets a full or distrusted endpoint leaves for good, to an EndpointSearch.
 class Kernel {
  public:
   static Picker::Acquirer For(const Snapshot& snapshot, bool has_key);
@@ -38,6 +38,15 @@ class Kernel {
   static Grant Run(Picker& picker, std::uint64_t hash);
   template <First first, Rival rival>
   static Grant SlipAndRun(Picker& picker, std::uint64_t hash);
+  // Counts the request on the endpoint that has been chosen. Its `pool` may be null.
+  template <Rival rival>
+  static Grant Admit(Picker& picker, const Snapshot& snapshot, const LiveEndpoint& record,
+                     const LivePool* pool, std::uint64_t hash, std::int64_t now);
+  // The comparison, where one of the two has failed lately or they are the same. With 2% of
+  // requests failing, that is half of all draws.
+  template <Rival rival>
+  static Grant Doubt(Picker& picker, const LivePool& pool, Member first, Member second,
+                     std::int64_t now);
   template <bool has_key>
   static Grant ShedOrRun(Picker& picker, std::uint64_t hash);
   static Picker::Acquirer ForServed(const Snapshot& snapshot, bool has_key);

@@ -32,7 +32,7 @@ std::int64_t NanosecondsOf(absl::Duration latency) {
 // that holds it.
 [[gnu::noinline]] std::shared_ptr<internal::SelectorShared> AddFailure(EndpointState& state) {
   internal::SelectorShared& shared = state.ledger();
-  if (shared.requests.reads_load) state.failure_rate().Add(false, shared.Nanos());
+  if (shared.requests.reads_load) state.failure_rate().Add(false, shared.Nanos(/*is_coarse=*/true));
   const bool is_streak = state.With([&](internal::OutcomeStats& stats, std::uint64_t) {
     ++stats.failures;
     return stats.streak.AddFailure(stats.successes,
@@ -162,7 +162,8 @@ std::uintptr_t Lease::Abandon(internal::Grant grant, std::int64_t acquired_at) {
   if (verdict != kNoVerdict && latency != kNoLatency) state.AddLatency(counter, latency);
   if (verdict == kSuccess) [[likely]] {
     if (ends && counter.TryLeaveWithSuccess()) return;
-    if (!state.failure_rate().is_zero()) state.failure_rate().Add(true, state.ledger().Nanos());
+    if (!state.failure_rate().is_zero())
+      state.failure_rate().Add(true, state.ledger().Nanos(/*is_coarse=*/true));
     return record.Count(counter, true, ends);
   }
   if (verdict == kNoVerdict) state.AddReleased(counter);

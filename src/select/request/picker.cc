@@ -158,6 +158,19 @@ internal::Grant Picker::Search(const PickOptions& options, bool acquires) {
   return internal::EndpointSearch::Run(*this, options, acquires);
 }
 
+template <typename Result>
+void Picker::FillTurns(const Result* results, std::span<Result> out) {
+  prepared_for_ = 0;
+  while (!out.empty()) {
+    if (turns_to_slip_ <= 0) Slip();
+    const std::size_t turns = std::min<std::size_t>(out.size(), turns_to_slip_);
+    snapshot_->table.Fill(cursor_, results, out.first(turns));
+    cursor_ += turns * step_;
+    turns_to_slip_ -= static_cast<std::int32_t>(turns);
+    out = out.subspan(turns);
+  }
+}
+
 // `hashes` may be null.
 template <typename Result>
 std::size_t Picker::FillBatch(const std::uint64_t* hashes, std::span<Result> out) {
@@ -171,15 +184,7 @@ std::size_t Picker::FillBatch(const std::uint64_t* hashes, std::span<Result> out
   if (!snapshot.picker.hashes() && snapshot.parts.affinity == nullptr) hashes = nullptr;
   const bool is_plain = results != nullptr && !snapshot.sheds;
   if (is_plain && hashes == nullptr && !PicksAtRandom(snapshot)) {
-    prepared_for_ = 0;
-    for (std::span<Result> rest = out; !rest.empty();) {
-      if (turns_to_slip_ <= 0) Slip();
-      const std::size_t turns = std::min<std::size_t>(rest.size(), turns_to_slip_);
-      snapshot.table.Fill(cursor_, results, rest.first(turns));
-      cursor_ += turns * step_;
-      turns_to_slip_ -= static_cast<std::int32_t>(turns);
-      rest = rest.subspan(turns);
-    }
+    FillTurns(results, out);
   } else if (is_plain && hashes == nullptr) {
     for (Result& each : out) each = results[snapshot.table.At(internal::NextRandom(random_))];
   } else if (is_plain && snapshot.by_maglev != nullptr) {
@@ -222,21 +227,17 @@ std::size_t Picker::PickBatch(std::span<const std::uint64_t> hashes, std::span<v
 PickCounts Picker::Count(std::uint64_t picks) {
   const Snapshot& snapshot = Current();
   PickCounts result{snapshot.plan, std::vector<std::uint64_t>(snapshot.endpoint_set().size())};
-  const bool takes_turns = !snapshot.sheds && !PicksAtRandom(snapshot);
+  if (snapshot.sheds || PicksAtRandom(snapshot)) {
+    for (; picks > 0; --picks) {
+      ++(Sheds() ? result.missed : result.counts[snapshot.choices.rows[NextChoice()]]);
+    }
+  }
   std::array<internal::Row, 256> rows;  // Filled only as far as it is read.
   while (picks > 0) {
-    ++(Sheds() ? result.missed : result.counts[snapshot.choices.rows[NextChoice()]]);
-    --picks;
-    if (!takes_turns) continue;
-    // The turns that follow, up to the next slip, go as a batch.
-    const auto turns =
-        std::min<std::uint64_t>({picks, rows.size(), static_cast<std::uint64_t>(turns_to_slip_)});
-    const std::span batch(rows.data(), turns);
-    snapshot.table.Fill(cursor_, snapshot.choices.rows.data(), batch);
+    const std::span batch(rows.data(), std::min<std::uint64_t>(picks, rows.size()));
+    FillTurns(snapshot.choices.rows.data(), batch);
     for (const internal::Row row : batch) ++result.counts[row];
-    cursor_ += turns * step_;
-    turns_to_slip_ -= static_cast<std::int32_t>(turns);
-    picks -= turns;
+    picks -= batch.size();
   }
   miss_ = snapshot.miss;
   return result;

@@ -33,6 +33,7 @@ void Ready(const Snapshot& next, const Snapshot* last) {
   if (last->directory->by_serial.is_filled()) next.directory->by_serial.Fill();
   if (last->directory->by_fingerprint.is_filled()) next.directory->by_fingerprint.Fill();
   if (last->user_data_once.is_filled()) next.UserData();
+  if (last->pool_of_row_once.is_filled()) next.PoolOf(0);
 }
 
 std::int64_t InFlightOn(std::span<const Endpoint* const> endpoints) {
@@ -73,6 +74,9 @@ Snapshot::Snapshot(Plan made, ViewParts lent)
     room_log_read = log->end();
   }
   const LivePool* only = pools.only();
+  if (only == nullptr) {
+    pool_of_row = std::make_unique_for_overwrite<const LivePool*[]>(endpoint_set().size());
+  }
   if (picker.hashes() && !sheds && parts.affinity == nullptr && only != nullptr &&
       only->size() == choices.size()) {
     by_maglev = only->keys->maglev();
@@ -113,6 +117,21 @@ bool Snapshot::IsWithinBound(const LivePool& pool, Member member) const {
     recount.in_flight = std::max<std::int64_t>(InFlightOn(choices.endpoints) - bounded, 0);
   }
   return fits_among(bounded + recount.in_flight);
+}
+
+const LivePool* Snapshot::PoolOf(Row row) const {
+  const std::size_t rows = endpoint_set().size();
+  if (row >= rows) return nullptr;
+  const auto fill = [&] {
+    std::fill_n(pool_of_row.get(), rows, nullptr);
+    // Backwards, so that the first pool to hold a row has the last word.
+    for (auto pool = pools.all().rbegin(); pool != pools.all().rend(); ++pool) {
+      if (pool->share == 0) continue;
+      for (const Row member : std::span(pool->rows, pool->size())) pool_of_row[member] = &*pool;
+    }
+  };
+  return pool_of_row != nullptr && pool_of_row_once.Ensure(fill) ? pool_of_row[row]
+                                                                 : pools.Holding(row);
 }
 
 void* const* Snapshot::UserData() const {

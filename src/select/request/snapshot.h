@@ -65,6 +65,8 @@ struct Snapshot {
   bool KeepsSessions(Row row) const;
   // Whether a member may take one more request under bounded-load hashing.
   bool IsWithinBound(const LivePool& pool, Member member) const;
+  // Pools::Holding(), in constant time. The row may be kNotFound.
+  const LivePool* PoolOf(Row row) const;
   // By choice. Null while another thread fills it in.
   void* const* UserData() const;
   // Takes the FullMarks off the endpoints that have gained room.
@@ -91,6 +93,8 @@ struct Snapshot {
   const Ring* by_ring = nullptr;
   std::unique_ptr<void*[]> user_data;
   FilledOnce user_data_once;
+  std::unique_ptr<const LivePool*[]> pool_of_row;  // Null if one pool takes all the traffic.
+  FilledOnce pool_of_row_once;
   std::vector<Rows> spares;  // SpareRows() of the Plan. Whoever makes the snapshot fills them in.
   // Requests write these, so they are kept off the lines above.
   alignas(64) mutable std::atomic<std::uint64_t> room_log_read = 0;

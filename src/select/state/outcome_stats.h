@@ -9,6 +9,7 @@
 
 #include "absl/time/time.h"
 #include "select/state/failure_streak.h"
+#include "select/state/selector_shared.h"
 
 namespace nearpick::internal {
 
@@ -21,6 +22,11 @@ class FailureRate {
   void Reset() { rate_.store(0, std::memory_order_relaxed); }
   // The chance that a load-aware picker accepts a draw of this endpoint.
   double Trust(std::int64_t now) const;
+  // Whether `luck` is under Trust(). It reads the clock only if the fading could decide.
+  bool Passes(double luck, const SelectorShared& shared) const {
+    const double sound = 1 - rate_.load(std::memory_order_relaxed);
+    return luck < sound * sound || luck < Trust(shared.Nanos(/*is_coarse=*/true));
+  }
 
  private:
   double Faded(std::int64_t now) const;

@@ -1,6 +1,7 @@
 // The fast constructions of the hash tables, against their definitions.
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ class Sites {
   Sites(std::size_t count, std::uint64_t spread, std::uint64_t& random) : keys_(count) {
     double total = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      keys_[i] = std::to_string(1000 + i) + "." + std::to_string(NextRandom(random));
+      keys_[i] = std::to_string(100000 + i) + "." + std::to_string(NextRandom(random));
       const std::uint64_t most = std::uint64_t{1} << NextRandom(random) % spread;
       all.push_back({keys_[i], 0, static_cast<std::uint32_t>(most + NextRandom(random) % most)});
       total += all.back().weight;
@@ -155,6 +156,25 @@ TEST(MaglevTable, EqualsThePlainFillHoweverUnevenTheWeights) {
         ASSERT_EQ(slots, FillSlowly(sites.all, size)) << size << " " << count << " " << spread;
       }
     }
+  }
+}
+
+TEST(MaglevTable, TheUsualSizeNamesEveryMemberOnEitherSideOf16Bits) {
+  constexpr std::uint32_t kSize = 65537;
+  std::uint64_t random = 1;
+  for (const std::size_t count : {7, 65536, 65537}) {
+    const Sites sites(count, 1, random);
+    const MaglevTable table(sites.all, kSize);
+    std::vector<std::uint64_t> hashes(kSize);
+    std::iota(hashes.begin(), hashes.end(), 0);
+    std::vector<std::size_t> members(count);
+    std::iota(members.begin(), members.end(), 0);
+    std::vector<std::size_t> singly(kSize);
+    std::vector<std::size_t> batched(kSize);
+    for (const std::uint64_t hash : hashes) singly[hash] = table.At(hash + 3 * kSize);
+    table.Fill(hashes.data(), members.data(), std::span(batched));
+    ASSERT_EQ(singly, FillSlowly(sites.all, kSize)) << count;
+    ASSERT_EQ(batched, singly) << count;
   }
 }
 
