@@ -1,4 +1,4 @@
-# Test the xDS server with real clients and an API server, then measure it: [bench | PYTEST OPTION...]
+# Test the xDS server with real clients and an API server, then measure it: [tests | bench | PYTEST OPTION...]
 
 need_packages "${BUILD_PACKAGES[@]}" "${PYTHON_PACKAGES[@]}" curl openssl
 need_python test
@@ -30,7 +30,7 @@ fi
 need_namespace
 need_envoy
 need_kubernetes
-if (($#)); then
+if (($#)) && [[ $* != tests ]]; then
   run_tests "$@"
   exit
 fi
@@ -44,4 +44,4 @@ run_tests -k "not ($half)" || status=$?
 wait "$first" || status=$?
 cat build/serve-tests.log
 ((status == 0)) || exit "$status"
-measure
+(($#)) || measure
