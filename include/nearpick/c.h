@@ -343,6 +343,10 @@ const nearpick_plan_entry* nearpick_plan_find(const nearpick_plan* plan,
                                               const char* identity) NEARPICK_NOEXCEPT;
 /* This and the shares sum to 1. */
 double nearpick_plan_dropped(const nearpick_plan* plan) NEARPICK_NOEXCEPT;
+/* Whether a request's key counts, for hashing or affinity. If not, you need not work one out. */
+bool nearpick_plan_reads_keys(const nearpick_plan* plan) NEARPICK_NOEXCEPT;
+/* Whether an endpoint can be full: by the policy's limit, by its own, or under bounded load. */
+bool nearpick_plan_has_limits(const nearpick_plan* plan) NEARPICK_NOEXCEPT;
 
 /* A pool that takes traffic. */
 typedef struct nearpick_active_pool {

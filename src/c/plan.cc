@@ -12,11 +12,18 @@
 #include "c/boundary.h"
 #include "c/gate.h"
 #include "c/selector.h"
+#include "pickers/picker_spec.h"
 
 struct nearpick_plan {
   explicit nearpick_plan(nearpick::TrafficStatus from) : status(std::move(from)) {
+    const nearpick::Policy& policy = status.plan.policy();
+    std::vector<std::string> warnings;
+    const auto picker = nearpick::internal::CompilePicker(policy.picker, warnings);
+    reads_keys = policy.affinity || (picker.ok() && picker->hashes());
+    has_limits = policy.max_in_flight > 0 || (picker.ok() && picker->load_bound > 0);
     entries.reserve(status.plan.entries().size());
     for (const nearpick::PlanEntry& entry : status.plan.entries()) {
+      has_limits |= entry.endpoint->max_in_flight > 0;
       entries.push_back({.endpoint = nearpick::c::Wrap(entry.endpoint),
                          .share = entry.share,
                          .warmth = entry.warmth,
@@ -42,6 +49,8 @@ struct nearpick_plan {
   std::set<std::string, std::less<>> words;
   std::vector<nearpick_plan_entry> entries;
   std::vector<nearpick_active_pool> pools;
+  bool reads_keys = false;
+  bool has_limits = false;
 };
 
 namespace c = nearpick::c;
@@ -73,6 +82,10 @@ const nearpick_plan_entry* nearpick_plan_find(const nearpick_plan* plan,
 double nearpick_plan_dropped(const nearpick_plan* plan) noexcept {
   return plan->status.plan.dropped();
 }
+
+bool nearpick_plan_reads_keys(const nearpick_plan* plan) noexcept { return plan->reads_keys; }
+
+bool nearpick_plan_has_limits(const nearpick_plan* plan) noexcept { return plan->has_limits; }
 
 const nearpick_active_pool* nearpick_plan_pool(const nearpick_plan* plan, size_t index) noexcept {
   return index < plan->pools.size() ? &plan->pools[index] : nullptr;

@@ -79,6 +79,30 @@ static void GivesSharesWithoutJson(void) {
   nearpick_plan_free(plan);
 }
 
+static void SaysWhatRequestsNeedNotWorkOut(void) {
+  const struct {
+    const char* text;
+    bool reads_keys;
+    bool has_limits;
+  } rows[] = {
+      {ZONES "policy: {picker: peakEwma}", false, false},
+      {ZONES "policy: {picker: maglev}", true, false},
+      {ZONES "policy: {affinity: {}}", true, false},
+      {ZONES "policy: {picker: {ringHash: {maxOverload: 0.2}}}", true, true},
+      {ZONES "policy: {maxInFlight: 2}", false, true},
+      {"endpoints: [{address: 'a:1', maxInFlight: 2}, 'b:1']", false, true},
+  };
+  for (size_t i = 0; i < sizeof rows / sizeof *rows; ++i) {
+    nearpick_selector* selector = NewSelector(rows[i].text, NULL);
+    nearpick_plan* plan;
+    CHECK_OK(nearpick_selector_plan(selector, &plan));
+    CHECK(nearpick_plan_reads_keys(plan) == rows[i].reads_keys);
+    CHECK(nearpick_plan_has_limits(plan) == rows[i].has_limits);
+    nearpick_plan_free(plan);
+    nearpick_selector_free(selector);
+  }
+}
+
 static void SettingAPolicyKeepsTheClientAndTheDemand(void) {
   nearpick_selector* selector = NewSelector(ZONES "client: {zone: east}", NULL);
   CHECK_OK(SetPolicy(selector, "policy: {stages: [preferSameZone]}"));
@@ -377,6 +401,7 @@ static void AReloadRefusesAFileThatWasCut(void) {
 
 int main(void) {
   GivesSharesWithoutJson();
+  SaysWhatRequestsNeedNotWorkOut();
   SettingAPolicyKeepsTheClientAndTheDemand();
   AppliesABatchWholeOrNotAtAll();
   ViewsAndSubsetsFollowTheirSelector();
