@@ -4,15 +4,14 @@
 #include <iterator>
 #include <utility>
 
+#include "directory.h"
+
 namespace balancer {
 namespace {
 
 constexpr std::chrono::seconds kUpkeepInterval{1};
-
-ByText<Balancer*>& BalancersOfThisThread() {
-  thread_local ByText<Balancer*> by_cluster;
-  return by_cluster;
-}
+// `drop` gets one chance at a request. An earlier try, though of no host, says that it had it.
+constexpr nearpick_lease kEarlierTry = {};
 
 Host& HostOf(const nearpick_endpoint* endpoint) {
   return *static_cast<Host*>(nearpick_endpoint_user_data(endpoint));
@@ -22,31 +21,16 @@ std::uint64_t CountOf(envoy::Cluster* cluster, const Host& host, envoy::HostCoun
   return envoy::HostCount(cluster, host.priority, host.index, counter);
 }
 
-struct Asker {
-  envoy::Cluster* cluster;
-  envoy::Request* request;  // Null to take any healthy host.
-  bool has_avoided = false;
-};
-
-// Envoy leaves it to the balancer to apply a route's retry_host_predicate.
-bool Accepts(void* context, const nearpick_endpoint* endpoint) {
-  Asker& asker = *static_cast<Asker*>(context);
-  const Host& host = HostOf(endpoint);
-  if (!host.healthy_index) return false;
-  const bool is_avoided =
-      asker.request != nullptr &&
-      envoy::ShouldAvoid(asker.cluster, asker.request, host.priority, host.index);
-  asker.has_avoided |= is_avoided;
-  return !is_avoided;
-}
-
-// Envoy does not say so, but it gives these two answers for no first try. It visits every host.
-bool IsRetry(envoy::Cluster* cluster, envoy::Request* request, const Hosts& hosts) {
-  if (request == nullptr) return false;
-  return envoy::SelectionAttempts(request) > 1 || std::ranges::any_of(hosts, [&](const auto& each) {
-           const Host& host = each.second;
-           return host.is_listed && envoy::ShouldAvoid(cluster, request, host.priority, host.index);
-         });
+// Envoy does not tell a retry from a first try, so the first leaves a mark. Returns whether the
+// request had one.
+[[gnu::cold]] bool Mark(envoy::Request* request) {
+  if (request == nullptr || envoy::ReadState == nullptr || envoy::WriteState == nullptr)
+    return false;
+  const envoy::Text key = envoy::TextOf("nearpick.tried");
+  envoy::Text value;
+  if (envoy::ReadState(request, key, &value)) return true;
+  envoy::WriteState(request, key, envoy::TextOf("true"));
+  return false;
 }
 
 bool IsThatHost(void* host, const nearpick_endpoint* endpoint) { return &HostOf(endpoint) == host; }
@@ -56,6 +40,24 @@ std::uint64_t GrowthOf(std::uint64_t& last, std::uint64_t now) {
 }
 
 }  // namespace
+
+struct Balancer::Asker {
+  // Envoy leaves it to the balancer to apply a route's retry_host_predicate.
+  bool Accepts(const nearpick_endpoint* endpoint) {
+    const Host& host = HostOf(endpoint);
+    if (!host.healthy_index) return false;
+    const bool is_avoided =
+        request != nullptr && envoy::ShouldAvoid(cluster, request, host.priority, host.index);
+    has_avoided |= is_avoided;
+    return !is_avoided;
+  }
+
+  envoy::Cluster* cluster;
+  envoy::Request* request;  // Null to take any healthy host.
+  std::uint64_t hash = 0;
+  bool has_hash = false;
+  bool has_avoided = false;
+};
 
 Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
     : settings_(settings), cluster_(cluster) {
@@ -68,17 +70,15 @@ Balancer::~Balancer() {
   for (auto& [address, host] : hosts_) Release(host, host.tries.size());
   if (selector_ == nullptr) return;
   settings_.AddWorkers(-1);
-  // A cluster's replacement is made before the old one goes.
-  if (Of(cluster_name_) == this) BalancersOfThisThread().erase(cluster_name_);
+  Directory::OfThisThread().Remove(cluster_name_, this);
 }
 
-Balancer* Balancer::Of(std::string_view cluster) {
-  const ByText<Balancer*>& all = BalancersOfThisThread();
-  const auto found = all.find(cluster);
-  return found != all.end() ? found->second : nullptr;
+Hosts::value_type* Balancer::FindHost(std::string_view address) {
+  const auto found = hosts_.find(address);
+  return found != hosts_.end() ? &*found : nullptr;
 }
 
-bool Balancer::Start() {
+[[gnu::cold]] bool Balancer::Start() {
   nearpick_options options = {};
   options.size = sizeof options;
   options.context = this;
@@ -92,13 +92,14 @@ bool Balancer::Start() {
   if (picker_ == nullptr) return false;
   selector_ = std::move(selector);
   settings_.AddWorkers(1);
-  BalancersOfThisThread()[cluster_name_] = this;
+  Directory::OfThisThread().Add(cluster_name_, this);
   OnHostsChanged();
   return true;
 }
 
 void Balancer::OnHostsChanged() {
   if (selector_ == nullptr || !ReadHosts(cluster_, settings_, hosts_, selector_.get())) return;
+  const std::size_t before = hosts_.size();
   for (auto host = hosts_.begin(); host != hosts_.end();) {
     if (host->second.is_listed) {
       ++host;
@@ -107,7 +108,14 @@ void Balancer::OnHostsChanged() {
       host = hosts_.erase(host);
     }
   }
+  if (hosts_.size() < before) Directory::OfThisThread().ForgetConnections();
   SetDue(nearpick_selector_time_until_tick(selector_.get()));
+  if (const auto plan =
+          Make<nearpick_plan>(settings_.name(), nearpick_selector_plan, selector_.get())) {
+    reads_keys_ = nearpick_plan_reads_keys(plan.get());
+    has_limits_ = nearpick_plan_has_limits(plan.get());
+    sheds_ |= nearpick_plan_dropped(plan.get()) > 0;
+  }
   if (const auto lines =
           Make<char>(settings_.name(), nearpick_selector_warnings, selector_.get())) {
     settings_.Warn(lines.get());
@@ -116,7 +124,7 @@ void Balancer::OnHostsChanged() {
 
 void Balancer::SetDue(std::int64_t time_until_tick) {
   const std::chrono::nanoseconds wait(time_until_tick);
-  tick_at_ = Time::clock::now() + std::min<std::chrono::nanoseconds>(wait, std::chrono::hours(1));
+  tick_at_ = Now() + std::min<std::chrono::nanoseconds>(wait, std::chrono::hours(1));
 }
 
 void Balancer::Tick() {
@@ -124,12 +132,13 @@ void Balancer::Tick() {
   SetDue(nearpick_selector_time_until_tick(selector_.get()));
 }
 
-// Returns the time.
-Time Balancer::CatchUp() {
-  const Time now = Time::clock::now();
+// Returns the time after it.
+[[gnu::noinline]] Time Balancer::CatchUp(Time now) {
   if (now >= sweep_at_) {
-    sweep_at_ = now + SweepInterval();
     ReleaseUnlogged(now, /*is_full=*/false);
+    // The first unlogged try takes kTimeSlack to show in any case.
+    sweep_at_ = now + std::max<Time::duration>(SweepInterval(),
+                                               unlogged_ > 0 ? Time::duration() : kTimeSlack);
   }
   if (now < tick_at_ && now < upkeep_at_) return now;
   Tick();
@@ -137,39 +146,47 @@ Time Balancer::CatchUp() {
     upkeep_at_ = now + kUpkeepInterval;
     Publish();
   }
-  return Time::clock::now();
+  return Now();
 }
 
-const nearpick_endpoint* Balancer::Choose(const nearpick_request& request, nearpick_lease& lease) {
+// Nearly every try takes the first host that it is offered, so this asks afterwards, and spares
+// it the library's search. One that refuses goes on as a retry from there.
+[[gnu::hot]] const nearpick_endpoint* Balancer::AcquireUnsteered(Asker& asker,
+                                                                 nearpick_lease& lease) {
+  const nearpick_endpoint* endpoint = nearpick_acquire(picker_.get(), nullptr, 0, &lease);
+  if (endpoint == nullptr || asker.Accepts(endpoint)) [[likely]] {
+    return endpoint;
+  }
+  nearpick_lease refused = lease;
+  nearpick_lease_release_timed(&refused, 0);
+  return Choose(asker, &refused, lease);
+}
+
+[[gnu::noinline]] const nearpick_endpoint* Balancer::Choose(Asker& asker,
+                                                            const nearpick_lease* earlier_try,
+                                                            nearpick_lease& lease) {
+  nearpick_request request = {};
+  request.size = sizeof request;
+  request.hash = asker.hash;
+  request.flags = asker.has_hash ? NEARPICK_HASHED : 0;
+  request.tries = earlier_try;
+  request.try_count = earlier_try != nullptr ? 1 : 0;
+  request.accept = [](void* context, const nearpick_endpoint* endpoint) {
+    return static_cast<Asker*>(context)->Accepts(endpoint);
+  };
+  request.context = &asker;
   return is_logged_ ? nearpick_acquire_for(picker_.get(), &request, &lease)
                     : nearpick_pick_for(picker_.get(), &request);
 }
 
-const Host* Balancer::Pick(envoy::Request* request) {
-  if (selector_ == nullptr && !Start()) return nullptr;
-  const Time now = CatchUp();
-  Asker asker = {cluster_, request};
-  nearpick_request question = {};
-  question.size = sizeof question;
-  question.accept = Accepts;
-  question.context = &asker;
-  if (request != nullptr && envoy::HashKey(request, &question.hash)) {
-    question.flags = NEARPICK_HASHED;
-  }
-  nearpick_lease lease;
-  const nearpick_endpoint* endpoint = Choose(question, lease);
-  // `drop` gets one chance at a request. An earlier try, though of no host, says that it had it.
-  static constexpr nearpick_lease kEarlierTry = {};
-  question.tries = &kEarlierTry;
-  question.try_count = 1;
-  if (endpoint == nullptr && nearpick_picker_miss(picker_.get()) == NEARPICK_MISS_DROPPED &&
-      IsRetry(cluster_, request, hosts_)) {
-    endpoint = Choose(question, lease);
-  }
-  if (endpoint == nullptr && now >= full_sweep_at_ &&
-      nearpick_picker_miss(picker_.get()) == NEARPICK_MISS_ALL_FULL) {
+[[gnu::cold]] const nearpick_endpoint* Balancer::ChooseAfterMiss(Asker& asker, Time now,
+                                                                 nearpick_lease& lease) {
+  const int miss = nearpick_picker_miss(picker_.get());
+  sheds_ |= miss == NEARPICK_MISS_DROPPED;
+  const nearpick_endpoint* endpoint = nullptr;
+  if (miss == NEARPICK_MISS_ALL_FULL && now >= full_sweep_at_) {
     if (ReleaseUnlogged(now, /*is_full=*/true)) {
-      endpoint = Choose(question, lease);
+      endpoint = Choose(asker, &kEarlierTry, lease);
     } else {
       full_sweep_at_ = now + SweepInterval();
     }
@@ -177,8 +194,28 @@ const Host* Balancer::Pick(envoy::Request* request) {
   if (endpoint == nullptr && asker.has_avoided) {
     // As in Envoy's own balancers, a host tried before is better than none.
     asker.request = nullptr;
-    endpoint = Choose(question, lease);
+    endpoint = Choose(asker, &kEarlierTry, lease);
   }
+  return endpoint;
+}
+
+[[gnu::hot]] const Host* Balancer::Pick(envoy::Request* request) {
+  if (selector_ == nullptr && !Start()) return nullptr;
+  Time now = Now();
+  if (now >= std::min({sweep_at_, tick_at_, upkeep_at_})) [[unlikely]] {
+    now = CatchUp(now);
+  }
+  Asker asker = {cluster_, request};
+  asker.has_hash = reads_keys_ && request != nullptr && envoy::HashKey(request, &asker.hash);
+  nearpick_lease lease;
+  const nearpick_endpoint* endpoint = nullptr;
+  // A key would stay bound to a host that is then refused.
+  if (is_logged_ && !asker.has_hash && !sheds_) {
+    endpoint = AcquireUnsteered(asker, lease);
+  } else {
+    endpoint = Choose(asker, sheds_ && Mark(request) ? &kEarlierTry : nullptr, lease);
+  }
+  if (endpoint == nullptr) endpoint = ChooseAfterMiss(asker, now, lease);
   if (endpoint == nullptr) {
     settings_.Count(Counter::kMisses);
     return nullptr;
@@ -186,19 +223,18 @@ const Host* Balancer::Pick(envoy::Request* request) {
   settings_.Count(Counter::kPicks);
   Host& host = HostOf(endpoint);
   if (is_logged_) {
-    host.tries.Add(lease, now, CountOf(cluster_, host, envoy::HostCounter::kRequests));
+    const bool may_guess = has_limits_ || unlogged_ > 0;  // At whether it is over.
+    host.tries.Add(
+        lease, now,
+        may_guess ? CountOf(cluster_, host, envoy::HostCounter::kRequests) : Tries::kNotRead);
     settings_.BeginFlight();
   }
   return &host;
 }
 
-nearpick_lease Balancer::TakeLease(std::string_view address, Host& host, Time began) {
-  if (!host.tries.empty()) {
-    settings_.EndFlights(1);
-    return host.tries.Take(began);
-  }
-  // It was taken for unlogged, it began before the logger was heard, or a session's override chose
-  // its host.
+// For a try that has no lease: it was taken for unlogged, it began before the logger was heard, or
+// a session's override chose its host.
+[[gnu::cold]] nearpick_lease Balancer::AcquireLate(std::string_view address, Host& host) {
   if (unlogged_ > 0) --unlogged_;
   nearpick_request request = {};
   request.size = sizeof request;
@@ -211,16 +247,18 @@ nearpick_lease Balancer::TakeLease(std::string_view address, Host& host, Time be
   return lease;
 }
 
-void Balancer::OnOutcome(std::string_view address, const Outcome& outcome) {
-  const Time now = Time::clock::now();
+[[gnu::hot]] void Balancer::OnOutcome(Hosts::value_type* host, const Outcome& outcome) {
+  const Time now = Now();
   is_logged_ = true;
   logged_at_ = now;
   settings_.Count(!outcome.ok ? Counter::kReleased
                               : (*outcome.ok ? Counter::kSuccesses : Counter::kFailures));
-  const auto host = hosts_.find(address);
-  if (host == hosts_.end()) return;
-  nearpick_lease lease = TakeLease(address, host->second, now - outcome.age);
-  if (outcome.was_answered) host->second.tries.NoteAnswer(now - outcome.age, now);
+  if (host == nullptr) return;
+  Tries& tries = host->second.tries;
+  if (!tries.empty()) settings_.EndFlights(1);
+  nearpick_lease lease =
+      tries.empty() ? AcquireLate(host->first, host->second) : tries.Take(now - outcome.age);
+  if (outcome.was_answered) tries.NoteAnswer(now - outcome.age, now);
   if (!outcome.ok) {
     nearpick_lease_release_timed(&lease, outcome.latency.count());
   } else if (outcome.load.empty()) {
@@ -253,6 +291,7 @@ bool Balancer::ReleaseUnlogged(Time now, bool is_full) {
     if (connected == 0 && unlogged_ == 0 && !is_full) continue;
     const Activity activity = {CountOf(cluster_, host, envoy::HostCounter::kRequests),
                                CountOf(cluster_, host, envoy::HostCounter::kActiveRequests)};
+    host.tries.FillIn(activity.begun);
     if (unlogged_ > 0 || (is_full && activity.active == 0)) {
       connected = std::max(connected, host.tries.CountLikelyConnected(activity));
     }

@@ -37,21 +37,25 @@ class Balancer {
   Balancer(const Balancer&) = delete;
   Balancer& operator=(const Balancer&) = delete;
 
-  // The calling thread's, or null.
-  static Balancer* Of(std::string_view cluster);
-
   void OnHostsChanged();
   // Null on a miss. Otherwise the host has a healthy index.
   const Host* Pick(envoy::Request* request);
-  void OnOutcome(std::string_view address, const Outcome& outcome);
+  Hosts::value_type* FindHost(std::string_view address);  // Or null.
+  // The host is null if it has left.
+  void OnOutcome(Hosts::value_type* host, const Outcome& outcome);
 
  private:
+  struct Asker;
+
   bool Start();
   void Tick();
-  Time CatchUp();
+  Time CatchUp(Time now);
   void SetDue(std::int64_t time_until_tick);
-  const nearpick_endpoint* Choose(const nearpick_request& request, nearpick_lease& lease);
-  nearpick_lease TakeLease(std::string_view address, Host& host, Time began);
+  const nearpick_endpoint* AcquireUnsteered(Asker& asker, nearpick_lease& lease);
+  const nearpick_endpoint* Choose(Asker& asker, const nearpick_lease* earlier_try,
+                                  nearpick_lease& lease);
+  const nearpick_endpoint* ChooseAfterMiss(Asker& asker, Time now, nearpick_lease& lease);
+  nearpick_lease AcquireLate(std::string_view address, Host& host);
   void Release(Host& host, std::size_t oldest);
   bool ReleaseUnlogged(Time now, bool is_full);
   Time::duration SweepInterval() const;
@@ -72,6 +76,11 @@ class Balancer {
   // Tries that were released as unlogged, less the logs that then found no lease. Above 0, the
   // cluster has tries of both kinds. At 0, a guess that one is over could only be wrong.
   std::uint64_t unlogged_ = 0;
+  // What the policy has a use for. Each question to Envoy costs more than a pick, so no other is
+  // asked.
+  bool reads_keys_ = true;
+  bool has_limits_ = true;
+  bool sheds_ = false;  // A Plan has had a `drop`.
   // Null until the first pick. Envoy also makes balancers that never pick.
   Owned<nearpick_selector> selector_;
   Owned<nearpick_picker> picker_;

@@ -1,17 +1,16 @@
 // The access logger's hooks. It writes nothing: it tells the balancer how each try ended.
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "balancer.h"
+#include "directory.h"
 #include "envoy.h"
 
 namespace balancer {
@@ -20,13 +19,13 @@ namespace {
 using envoy::Headers;
 
 struct Logger {
-  // These two are kept for their memory.
-  std::string address;
-  std::vector<envoy::Field> fields;
+  Directory& directory = Directory::OfThisThread();  // Envoy makes a logger on each thread.
+  std::vector<envoy::Field> fields;                  // Kept for its memory.
   bool has_warned = false;
 };
 
 struct Response {
+  std::string_view status;  // Empty if there was no response.
   std::string_view grpc_status;
   std::string_view load;
   std::string_view binary_load;
@@ -42,6 +41,7 @@ Response ReadResponse(envoy::LogEntry* entry, std::vector<envoy::Field>& fields)
     if (count == 0 || !envoy::ReadHeaders(entry, which, fields.data())) continue;
     for (std::size_t i = count; i-- > 0;) {  // So that the first of a name counts.
       const std::string_view name = fields[i].name.view();
+      if (name == ":status") response.status = fields[i].value.view();
       if (name == "grpc-status") response.grpc_status = fields[i].value.view();
       if (name == "endpoint-load-metrics") response.load = fields[i].value.view();
       if (name == "endpoint-load-metrics-bin") response.binary_load = fields[i].value.view();
@@ -52,7 +52,7 @@ Response ReadResponse(envoy::LogEntry* entry, std::vector<envoy::Field>& fields)
 
 // Envoy flags the route's timeout only on the request, so to the logger it looks like a client that
 // left. But the router writes in each try's headers how long it will wait.
-bool HasWaitedItsTime(envoy::LogEntry* entry, const envoy::Timing& timing) {
+[[gnu::cold]] bool HasWaitedItsTime(envoy::LogEntry* entry, const envoy::Timing& timing) {
   envoy::Text text;
   std::uint32_t limit = 0;
   if (!envoy::Header(entry, Headers::kRequest, envoy::TextOf("x-envoy-expected-rq-timeout-ms"),
@@ -88,33 +88,19 @@ Outcome OutcomeOf(envoy::LogEntry* entry, std::vector<envoy::Field>& fields) {
   constexpr std::uint64_t kBroken =
       envoy::kConnectFailed | envoy::kConnectionEnded | envoy::kRemoteReset | envoy::kProtocolError;
   const std::uint64_t flags = envoy::ResponseFlags(entry);
-  const std::uint32_t code = envoy::ResponseCode(entry);
-  if (code == 0) {
+  const Response response = ReadResponse(entry, fields);
+  if (response.status.empty()) {
     if ((flags & (kBroken | envoy::kTimedOut)) != 0 || HasWaitedItsTime(entry, timing)) {
       outcome.ok = false;
     }
     return outcome;
   }
   // A try that was hedged has timed out, and may still answer well.
-  const Response response = ReadResponse(entry, fields);
   constexpr std::string_view kUnavailable = "14";
-  outcome.ok =
-      (flags & kBroken) == 0 && (code < 502 || code > 504) && response.grpc_status != kUnavailable;
+  outcome.ok = (flags & kBroken) == 0 && response.status != "502" && response.status != "503" &&
+               response.status != "504" && response.grpc_status != kUnavailable;
   outcome.load = response.load.empty() ? response.binary_load : response.load;
   return outcome;
-}
-
-// As Envoy names the host to a balancer. False if it has no IP address.
-bool ReadAddress(envoy::LogEntry* entry, std::string& address) {
-  envoy::Text ip;
-  std::uint32_t port = 0;
-  if (!envoy::TriedAddress(entry, &ip, &port)) return false;
-  const bool is_v6 = ip.view().find(':') != std::string_view::npos;
-  std::array<char, 10> digits{};
-  address.assign(is_v6 ? "[" : "").append(ip.view()).append(is_v6 ? "]:" : ":");
-  address.append(digits.data(),
-                 std::to_chars(digits.data(), digits.data() + digits.size(), port).ptr);
-  return true;
 }
 
 }  // namespace
@@ -141,19 +127,18 @@ Logger* envoy_dynamic_module_on_access_logger_new(const void* /*settings*/,
 
 void envoy_dynamic_module_on_access_logger_destroy(Logger* logger) noexcept { delete logger; }
 
-void envoy_dynamic_module_on_access_logger_log(envoy::LogEntry* entry, Logger* logger,
-                                               envoy::LogKind kind) noexcept {
+[[gnu::hot]] void envoy_dynamic_module_on_access_logger_log(envoy::LogEntry* entry, Logger* logger,
+                                                            envoy::LogKind kind) noexcept {
   if (kind == envoy::LogKind::kDownstreamEnd && !logger->has_warned) {
     logger->has_warned = true;
     envoy::Say(
         envoy::Level::kWarning,
         "the access logger has no effect in access_log; move it to the router's upstream_log");
   }
-  envoy::Text cluster;
-  if (kind != envoy::LogKind::kUpstreamEnd || !envoy::TriedCluster(entry, &cluster)) return;
-  balancer::Balancer* owner = balancer::Balancer::Of(cluster.view());
-  if (owner == nullptr || !balancer::ReadAddress(entry, logger->address)) return;
-  owner->OnOutcome(logger->address, balancer::OutcomeOf(entry, logger->fields));
+  if (kind != envoy::LogKind::kUpstreamEnd) return;
+  const balancer::Destination to = logger->directory.Find(entry);
+  if (to.balancer == nullptr) return;
+  to.balancer->OnOutcome(to.host, balancer::OutcomeOf(entry, logger->fields));
 }
 
 }  // extern "C"

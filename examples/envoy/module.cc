@@ -36,9 +36,10 @@ void envoy_dynamic_module_on_lb_on_host_membership_update(envoy::Cluster* /*clus
   self->OnHostsChanged();
 }
 
-bool envoy_dynamic_module_on_lb_choose_host(envoy::Cluster* /*cluster*/, Balancer* self,
-                                            envoy::Request* request, std::uint32_t* priority,
-                                            std::uint32_t* healthy_index) noexcept {
+[[gnu::hot]] bool envoy_dynamic_module_on_lb_choose_host(envoy::Cluster* /*cluster*/,
+                                                         Balancer* self, envoy::Request* request,
+                                                         std::uint32_t* priority,
+                                                         std::uint32_t* healthy_index) noexcept {
   const balancer::Host* host = self->Pick(request);
   if (host == nullptr) return false;
   *priority = host->priority;

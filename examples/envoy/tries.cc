@@ -4,18 +4,12 @@
 #include <iterator>
 
 namespace balancer {
-namespace {
 
-// The logger gives a try's age, so its start is known only as well as the thread keeps time.
-constexpr std::chrono::milliseconds kSlack{10};
-
-}  // namespace
-
-void Tries::Add(const nearpick_lease& lease, Time now, std::uint64_t begun) {
+[[gnu::hot]] void Tries::Add(const nearpick_lease& lease, Time now, std::uint64_t begun) {
   tries_.push_back({lease, now, begun});
 }
 
-nearpick_lease Tries::Take(Time began) {
+[[gnu::hot]] nearpick_lease Tries::Take(Time began) {
   const auto mine = std::next(tries_.begin(), std::max<std::size_t>(CountBegunBy(began), 1) - 1);
   const nearpick_lease lease = mine->lease;
   tries_.erase(mine);
@@ -32,13 +26,17 @@ void Tries::ReleaseOldest(std::size_t count) {
   tries_.erase(tries_.begin(), std::next(tries_.begin(), count));
 }
 
-std::size_t Tries::CountBegunBy(Time time) const {
+void Tries::FillIn(std::uint64_t begun) {
+  for (Try& each : tries_) each.begun_before = std::min(each.begun_before, begun);
+}
+
+[[gnu::hot]] std::size_t Tries::CountBegunBy(Time time) const {
   return std::ranges::upper_bound(tries_, time, {}, &Try::began) - tries_.begin();
 }
 
 // Tries get connections in order, so those before an answered one have had theirs.
 std::size_t Tries::CountSurelyConnected(Time now) const {
-  return CountBegunBy(std::max(now - kConnectTime, answered_began_ - kSlack));
+  return CountBegunBy(std::max(now - kConnectTime, answered_began_ - kTimeSlack));
 }
 
 std::size_t Tries::CountLikelyConnected(Activity activity) const {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <vector>
 
 #include "nearpick/c.h"
@@ -14,8 +15,17 @@ namespace balancer {
 
 using Time = std::chrono::steady_clock::time_point;
 
+// The steady clock, without the call through the C++ library, which is a cache miss of its own.
+inline Time Now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return Time(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec));
+}
+
 // Envoy does not count a try while it connects. This is its default limit for that.
 inline constexpr std::chrono::seconds kConnectTime{5};
+// The logger gives a try's age, so its start is known only as well as the thread keeps time.
+inline constexpr std::chrono::milliseconds kTimeSlack{10};
 
 // Envoy's own counts of a host's requests. All threads share them.
 struct Activity {
@@ -27,10 +37,12 @@ struct Activity {
 // own call, and nothing marks those at the pick. Only Envoy's counts show that they are over.
 class Tries {
  public:
+  static constexpr std::uint64_t kNotRead = ~std::uint64_t{0};
+
   bool empty() const { return tries_.empty(); }
   std::size_t size() const { return tries_.size(); }
 
-  // `begun` is the host's Activity::begun at this moment.
+  // `begun` is the host's Activity::begun at this moment, or kNotRead.
   void Add(const nearpick_lease& lease, Time now, std::uint64_t begun);
   // Nothing names a request to both hooks, so a try is known by the time that it began. Two that
   // began together may swap leases, which changes no count. There must be one.
@@ -39,6 +51,8 @@ class Tries {
   // Their wait says nothing of the host, which may have answered at once.
   void ReleaseOldest(std::size_t count);
 
+  // Gives `begun` to those that have none, as if they began now. The last two counts need it.
+  void FillIn(std::uint64_t begun);
   // Those that no longer wait for a connection. Any past the host's active requests are over.
   std::size_t CountSurelyConnected(Time now) const;
   // The same, if the requests that the host has begun were all ours.

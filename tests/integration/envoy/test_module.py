@@ -199,6 +199,14 @@ def test_a_hash_key_goes_where_the_library_puts_it(start, live, document):
         assert envoy.send(2, key=key) == {selector.pick(key).address: 2}
 
 
+def test_affinity_follows_the_routes_hash_key(start, live):
+    route = {"hash_policy": [{"header": {"header_name": "key"}}]}
+    envoy = start({"policy": {"affinity": {}}}, live(3), route=route)
+    homes = [set(envoy.send(4, key=str(key))) for key in range(9)]
+    assert {len(each) for each in homes} == {1}
+    assert len(set.union(*homes)) == 3
+
+
 def test_a_retry_avoids_the_hosts_that_were_tried(start, backend, live, dead):
     (good,), bad = live(1), backend(status=503)
     retry = {"retry_on": "5xx", "num_retries": 2, "retry_host_predicate": [PREVIOUS_HOSTS]}
@@ -220,9 +228,9 @@ def test_a_retry_avoids_the_hosts_that_were_tried(start, backend, live, dead):
     [
         ({"retry_host_predicate": [PREVIOUS_HOSTS]}, 3),
         ({"retry_host_predicate": [PREVIOUS_HOSTS]}, 1),
-        ({"host_selection_retry_max_attempts": 2}, 3),
+        ({}, 3),
     ],
-    ids=["previous hosts", "the only host", "attempts"],
+    ids=["previous hosts", "the only host", "no predicate"],
 )
 def test_drop_sheds_first_tries_and_no_retry(start, backend, marks, hosts, logs):
     bad = [backend(status=500) for _ in range(hosts)]
@@ -232,7 +240,13 @@ def test_drop_sheds_first_tries_and_no_retry(start, backend, marks, hosts, logs)
     envoy = start(policy, [each.address for each in bad], route={"retry_policy": retry}, logs=logs)
     answers = envoy.send(200)
     assert sum(each.asked for each in bad) == 2 * answers[500]
-    assert answers[503] == pytest.approx(100, abs=35)
+    assert answers[503] == pytest.approx(100, abs=5)
+
+
+def test_no_header_gets_a_first_try_past_drop(start, live):
+    envoy = start({"policy": {"stages": [{"drop": 0.5}]}}, live(1))
+    as_a_retry = {"x-request-id": "same", "x-envoy-attempt-count": "2"}
+    assert envoy.send(100, **as_a_retry)[503] == pytest.approx(50, abs=5)
 
 
 @pytest.mark.parametrize(
@@ -452,6 +466,23 @@ def test_the_logger_finds_a_cluster_whose_statistics_have_another_name(start, li
     envoy = start({}, live(1), cluster={"alt_stat_name": "other"})
     envoy.send(3)
     assert settle(envoy)["successes"] == 3
+
+
+def test_an_outcome_finds_a_host_that_came_back_while_its_connection_stayed(start, backend, live):
+    host, (other,) = backend(), live(1)
+    envoy = start({}, [host.address])
+    envoy.send(2)
+    host.delay = 1
+    with envoy.connect() as waiting:
+        waiting.request("GET", "/")
+        wait_until(lambda: host.asked == 3, "it is in flight")
+        envoy.set_endpoints([other])
+        wait_until(lambda: envoy.ours("unlogged") == 1, "the worker has let it go")
+        envoy.set_endpoints([host.address])
+        assert waiting.getresponse().read().decode() == host.address
+    host.delay = 0
+    assert envoy.send(2) == {host.address: 2}
+    assert settle(envoy) == {"successes": 5, "failures": 0, "released": 0, "unlogged": 1}
 
 
 def test_300_changes_under_load_fail_no_request(start, live):
