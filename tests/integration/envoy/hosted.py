@@ -5,9 +5,11 @@ import ipaddress
 import json
 import os
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from pathlib import Path
 
 from proxy import ASSIGNMENT, MANAGER, PATIENCE, ROUTER, TYPE, RefusedError, socket_address
 
@@ -247,6 +249,12 @@ class HostedEnvoy:
         typed = [{"@type": TYPE + kind, **each} for each in resources]
         draft.write_text(json.dumps({"resources": typed}))
         draft.replace(self._folder / f"xds/{name}.json")
+
+
+def new_envoy(stack, policy, endpoints, **options):
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    envoy = HostedEnvoy(os.environ["NEARPICK_ENVOY"], folder, policy, endpoints, **options)
+    return stack.enter_context(envoy)
 
 
 def ask(connection, path="/", **headers):

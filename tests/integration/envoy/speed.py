@@ -1,0 +1,121 @@
+"""Compares the module's requests a second with those of Envoy's own round robin.
+
+A shared machine's speed can change by a fifth from one 25 ms to the next, so runs that follow each
+other cannot show a few percent. The Envoys are therefore loaded at the same time on one core, where
+the kernel gives them equal turns of a few milliseconds. Each is divided by round robin over the
+same moments. Two processes of one configuration differ too, so each round starts new ones, in a
+rotating order, and the spread that is reported is that of the rounds.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from hosted import LOGGER, balancer, nearpick_balancer, new_envoy
+from servers import backend, free_address
+
+LEAST_RATIO = 0.95
+WARMING, MEASURING = 0.5, 2.5  # Seconds of each round.
+WRK = ["wrk", "--threads=1", "--connections=32", "--duration=60s"]
+
+BASELINE = "Envoy's round robin"
+ROUND_ROBIN = balancer("round_robin.v3.RoundRobin")
+EXAMPLE = {  # That of examples/envoy/envoy.yaml.
+    "client": {"zone": "a"},
+    "policy": {
+        "stages": ["nearest"],
+        "picker": "peakEwma",
+        "slowStart": {"window": "30s"},
+        "ejection": {},
+    },
+}
+SETUPS = {
+    BASELINE: (ROUND_ROBIN, []),
+    "the same again": (ROUND_ROBIN, []),
+    "the same, an idle logger": (ROUND_ROBIN, [LOGGER]),
+    "nearpick": (nearpick_balancer({}), []),
+    "nearpick and its logger": (nearpick_balancer({}), [LOGGER]),
+    "nearpick as in envoy.yaml": (nearpick_balancer(EXAMPLE), [LOGGER]),
+}
+
+
+class Reading(NamedTuple):
+    answers: int
+    seconds: float
+    cpu_seconds: float
+
+
+class Speed(NamedTuple):
+    rate: float  # Requests a second.
+    busy: float  # Its part of the core. Unless they sum to 1, something else sets the rates.
+
+
+def read(envoy):
+    answers = envoy.stat("^http.front.downstream_rq_2xx")
+    threads = Path(f"/proc/{envoy.process.pid}/task").glob("*/schedstat")
+    cpu = sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    return Reading(answers, time.monotonic(), cpu)
+
+
+def speed_between(first, last):
+    seconds = last.seconds - first.seconds
+    return Speed(
+        (last.answers - first.answers) / seconds, (last.cpu_seconds - first.cpu_seconds) / seconds
+    )
+
+
+def run_round(names, endpoints, core, other_cores):
+    """Starts an Envoy for each, and gives its Speed by name."""
+    with ExitStack() as stack:
+        os.sched_setaffinity(0, [core])  # Each process inherits it.
+        envoys = {}
+        for name in names:
+            policy, logs = SETUPS[name]
+            envoys[name] = new_envoy(stack, policy, endpoints, logs=logs)
+        os.sched_setaffinity(0, other_cores)
+        for envoy in envoys.values():
+            command = [*WRK, f"http://{envoy.address}/"]
+            wrk = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+            stack.callback(wrk.kill)
+        time.sleep(WARMING)
+        first = {name: read(envoy) for name, envoy in envoys.items()}
+        time.sleep(MEASURING)
+        speeds = {name: speed_between(first[name], read(envoy)) for name, envoy in envoys.items()}
+        for envoy in envoys.values():
+            assert envoy.stat("^http.front.downstream_rq_5xx") == 0, envoy.log
+    return speeds
+
+
+def compare_speed(count):
+    """Returns whether the module keeps within its target."""
+    core, *other_cores = os.sched_getaffinity(0)
+    if not other_cores:
+        sys.exit("The speed comparison needs two cores.")
+    os.sched_setaffinity(0, other_cores)
+    hosts = [free_address(f"127.0.0.{number}") for number in range(2, 12)]
+    endpoints = [{"address": host, "zone": "a"} for host in hosts]
+    names, rounds = deque(SETUPS), []
+    with ExitStack() as stack:
+        servers = backend(stack.enter_context(tempfile.TemporaryDirectory()), hosts)
+        stack.callback(servers.quit)
+        servers.start()
+        for _ in range(count):
+            names.rotate()
+            rounds.append(run_round(names, endpoints, core, other_cores))
+    print(f"One worker each, 10 hosts. Medians of {count} rounds, and the ratio's quartiles:")
+    print(f"{'':26}{'requests/s':>12}{'busy':>7}{'ratio':>8}")
+    ratios = {}
+    for name in SETUPS:
+        rate, busy = map(statistics.median, zip(*(each[name] for each in rounds), strict=True))
+        low, ratios[name], high = statistics.quantiles(
+            each[name].rate / each[BASELINE].rate for each in rounds
+        )
+        print(f"{name:26}{rate:12.0f}{busy:7.1%}{ratios[name]:8.3f}   {low:.3f} to {high:.3f}")
+    return all(ratios[name] >= LEAST_RATIO for name in SETUPS if name.startswith("nearpick"))
