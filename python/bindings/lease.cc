@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "collected_type.h"
 #include "load_report.h"
 #include "method.h"
 #include "module.h"
@@ -16,19 +17,19 @@ namespace {
 // Guarded by the GIL. The Lease ends before `endpoint` is let go, so ending it never drops the last
 // reference to a user's object, and no finalizer runs inside the library.
 struct LeaseState {
+  int Traverse(visitproc visit, void* arg) const {
+    Py_VISIT(endpoint.ptr());
+    return 0;
+  }
+
   py::object endpoint;
   Lease lease;
   std::weak_ptr<Handle> handle;
 };
 
-struct LeaseObject {
-  PyObject base;
-  LeaseState state;
-};
+using LeaseType = CollectedType<LeaseState>;
 
-PyTypeObject* lease_type = nullptr;  // Never freed.
-
-LeaseState& StateOf(py::handle self) { return reinterpret_cast<LeaseObject*>(self.ptr())->state; }
+LeaseState& StateOf(py::handle self) { return LeaseType::StateOf(self); }
 
 bool ToOutcome(py::handle ok) {
   if (!ok || ok.ptr() == Py_True) return true;
@@ -115,19 +116,6 @@ PyObject* LeaseRepr(PyObject* self) {
                               state.lease ? "in flight" : "ended");
 }
 
-int TraverseLease(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  Py_VISIT(StateOf(self).endpoint.ptr());
-  return 0;
-}
-
-void FreeLease(PyObject* self) {
-  PyObject_GC_UnTrack(self);
-  std::destroy_at(&StateOf(self));
-  PyObject_GC_Del(self);
-  Py_DECREF(lease_type);
-}
-
 std::array<PyMethodDef, 7> lease_methods = {{
     FastMethod<FinishLease>("finish",
                             "finish($self, /, ok=True, latency=None, load=None)\n--\n\n"
@@ -156,11 +144,7 @@ std::array<PyGetSetDef, 3> lease_properties = {{
 py::object FromLease(Lease lease, const std::shared_ptr<Handle>& handle) {
   LeaseState state{FromEndpoint(*lease.endpoint()), {}, handle};
   state.lease = std::move(lease);
-  auto* object = PyObject_GC_New(LeaseObject, lease_type);
-  if (object == nullptr) throw py::error_already_set();
-  std::construct_at(&object->state, std::move(state));
-  PyObject_GC_Track(object);
-  return py::reinterpret_steal<py::object>(&object->base);
+  return LeaseType::New(std::move(state));
 }
 
 void BindLease(py::module_& module) {
@@ -168,22 +152,11 @@ void BindLease(py::module_& module) {
       "A request in flight, made by `acquire`.\n\n"
       "As a context manager it reports a success, or a failure if an Exception leaves the block.\n"
       "One that is cancelled, or collected unfinished, is released.";
-  std::array<PyType_Slot, 7> slots = {{
-      {Py_tp_doc, doc.data()},
-      {Py_tp_methods, lease_methods.data()},
-      {Py_tp_getset, lease_properties.data()},
-      {Py_tp_repr, reinterpret_cast<void*>(LeaseRepr)},
-      {Py_tp_traverse, reinterpret_cast<void*>(TraverseLease)},
-      {Py_tp_dealloc, reinterpret_cast<void*>(FreeLease)},
-      {},
-  }};
-  PyType_Spec spec = {"nearpick.Lease", sizeof(LeaseObject), 0,
-                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                      slots.data()};
-  PyObject* type = PyType_FromSpec(&spec);
-  if (type == nullptr) throw py::error_already_set();
-  lease_type = reinterpret_cast<PyTypeObject*>(type);
-  module.attr("Lease") = py::handle(type);
+  LeaseType::Bind(module, "nearpick.Lease",
+                  {{Py_tp_doc, doc.data()},
+                   {Py_tp_methods, lease_methods.data()},
+                   {Py_tp_getset, lease_properties.data()},
+                   {Py_tp_repr, reinterpret_cast<void*>(LeaseRepr)}});
 }
 
 }  // namespace nearpick::python

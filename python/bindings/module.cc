@@ -20,4 +20,5 @@ PYBIND11_MODULE(_core, module) {
   nearpick::python::BindLoadReport(module);
   nearpick::python::BindPicking(module);
   nearpick::python::BindReferences(module);
+  nearpick::python::BindAnchor(module);
 }

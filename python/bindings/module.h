@@ -9,6 +9,7 @@ namespace nearpick::python {
 
 void BindPlan(py::module_& module);
 void BindAdvise(py::module_& module);
+void BindAnchor(py::module_& module);
 void BindConfig(py::module_& module);
 void BindExport(py::module_& module);
 void BindFleet(py::module_& module);

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, ClassVar, Literal, TypeAlias, final
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, final
 
 from ._load_report import LoadReport
 from ._model import Client, Endpoint, Health
 from ._policy.part import Duration
 from ._request import Advice, Key
+
+_Held = TypeVar("_Held")
 
 version: str
 
@@ -236,6 +238,10 @@ class ManualClock:
 class References: ...
 
 def new_references() -> References: ...
+
+class Anchor: ...
+
+def new_anchor(held: _Held, /) -> tuple[Anchor, Callable[[], _Held | None]]: ...
 
 class Handle:
     def count(self, picks: int, /) -> tuple[Plan, list[int]]: ...

@@ -1,6 +1,5 @@
 """Lets Python collect a cycle that runs through the library."""
 
-import weakref
 from collections.abc import Callable
 
 from . import _core
@@ -17,21 +16,27 @@ class Owner:
 
     def __init__(self, parent: "Owner | None" = None) -> None:
         self.references: _core.References = parent.references if parent else _core.new_references()
-        self.predicates = weakref.WeakKeyDictionary[_Loan, Predicate]()
+        self._anchor, self._predicates = _core.new_anchor(dict[int, Predicate]())
         self._parent = parent  # A subset follows its filters.
 
     def lend(self, predicate: Predicate) -> Predicate:
         """What to give the library. The predicate is kept for as long as the library keeps that."""
-        loan = _Loan(self)
-        self.predicates[loan] = predicate
-        return loan
+        return _Loan(self._predicates, predicate)
 
 
 class _Loan:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = weakref.ref(owner)
+    def __init__(
+        self, predicates: Callable[[], dict[int, Predicate] | None], predicate: Predicate
+    ) -> None:
+        self._predicates, self._key = predicates, id(self)
+        if (held := predicates()) is not None:
+            held[self._key] = predicate
 
     def __call__(self, endpoint: Endpoint, client: Client) -> object:
         # A Selector can still replan a View that is being collected, whose predicate is torn down.
-        owner = self._owner()
-        return owner is not None and owner.predicates[self](endpoint, client)
+        held = self._predicates()
+        return held is not None and held[self._key](endpoint, client)
+
+    def __del__(self) -> None:
+        if (held := self._predicates()) is not None:
+            held.pop(self._key, None)

@@ -151,6 +151,49 @@ def test_a_view_in_a_cycle_is_collected_while_its_selector_goes_on():
     assert selector.pick().address == "h1:1"
 
 
+@pytest.mark.parametrize("is_older", [True, False], ids=["finalized first", "finalized last"])
+@pytest.mark.parametrize("through", [lambda it: it, lambda it: it.new_subset({})])
+def test_a_filter_works_in_a_finalizer_that_the_collector_calls(is_older, through):
+    seen = []
+
+    class Closer:
+        def __del__(self):
+            self.pool.selector.upsert(Endpoint("h2:1"))
+            seen.append(set(self.view.explain().shares))
+
+    gc.collect()
+    closer = Closer() if is_older else None
+    pool = Pool()
+    view = through(pool.selector)
+    pool.closer = closer or Closer()
+    pool.closer.pool, pool.closer.view = pool, view
+    del pool, view, closer
+    gc.collect()
+    assert seen == [{"h0:1", "h2:1"}]
+    assert not any(type(each) is Closer for each in gc.get_objects())
+
+
+def test_a_filter_is_not_called_while_the_collector_tears_it_down():
+    selector, events = selector_of(2), []
+
+    class Late:
+        def __del__(self):
+            events.append("torn down")
+            selector.remove("h0:1")
+
+    class Route:
+        def __init__(self):
+            self.late = None  # So that it goes before the View.
+            self.view = selector.new_view(Policy([Filter(lambda *_: events.append(id(self)))]))
+
+        def __del__(self):
+            self.late = Late()  # Too late for this pass of finalizers.
+
+    Route()
+    gc.collect()
+    assert events[-1] == "torn down"
+
+
 def test_a_replaced_filter_is_freed_at_once():
     def keeps(endpoint, client):
         return True
