@@ -54,7 +54,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["zones", "speed"])
     parser.add_argument("--periods", type=int, default=30, help="for each zone policy")
-    parser.add_argument("--rounds", type=int, default=24, help="of the speed comparison")
+    parser.add_argument("--rounds", type=int, default=28, help="of the speed comparison")
     given = parser.parse_args()
     if given.part != "speed":
         compare_zones(given.periods)

@@ -1,10 +1,9 @@
 """Compares the module's requests a second with those of Envoy's own round robin.
 
 A shared machine's speed can change by a fifth from one 25 ms to the next, so runs that follow each
-other cannot show a few percent. The Envoys are therefore loaded at the same time on one core, where
-the kernel gives them equal turns of a few milliseconds. Each is divided by round robin over the
-same moments. Two processes of one configuration differ too, so each round starts new ones, in a
-rotating order, and the spread that is reported is that of the rounds.
+other cannot show a few percent. Each Envoy is therefore paired with a round robin, and the two are
+loaded at the same time on one core, where the kernel gives them equal turns of a few milliseconds.
+Two processes of one configuration differ too, so each round starts new ones, in alternating order.
 """
 
 import os
@@ -13,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +20,7 @@ from hosted import LOGGER, balancer, nearpick_balancer, new_envoy
 from servers import backend, free_address
 
 LEAST_RATIO = 0.95
-WARMING, MEASURING = 0.5, 2.5  # Seconds of each round.
+WARMING, MEASURING = 0.25, 1  # Seconds, for each pair.
 WRK = ["wrk", "--threads=1", "--connections=32", "--duration=60s"]
 
 BASELINE = "Envoy's round robin"
@@ -38,8 +36,8 @@ EXAMPLE = {  # That of examples/envoy/envoy.yaml.
 }
 SETUPS = {
     BASELINE: (ROUND_ROBIN, []),
-    "the same again": (ROUND_ROBIN, []),
-    "the same, an idle logger": (ROUND_ROBIN, [LOGGER]),
+    "a second round robin": (ROUND_ROBIN, []),
+    "that, with an idle logger": (ROUND_ROBIN, [LOGGER]),
     "nearpick": (nearpick_balancer({}), []),
     "nearpick and its logger": (nearpick_balancer({}), [LOGGER]),
     "nearpick as in envoy.yaml": (nearpick_balancer(EXAMPLE), [LOGGER]),
@@ -54,7 +52,7 @@ class Reading(NamedTuple):
 
 class Speed(NamedTuple):
     rate: float  # Requests a second.
-    busy: float  # Its part of the core. Unless they sum to 1, something else sets the rates.
+    busy: float  # Its part of the core. Unless a pair's sum is 1, something else sets the rates.
 
 
 def read(envoy):
@@ -71,7 +69,7 @@ def speed_between(first, last):
     )
 
 
-def run_round(names, endpoints, core, other_cores):
+def run_pair(names, endpoints, core, other_cores):
     """Starts an Envoy for each, and gives its Speed by name."""
     with ExitStack() as stack:
         os.sched_setaffinity(0, [core])  # Each process inherits it.
@@ -101,21 +99,22 @@ def compare_speed(count):
     os.sched_setaffinity(0, other_cores)
     hosts = [free_address(f"127.0.0.{number}") for number in range(2, 12)]
     endpoints = [{"address": host, "zone": "a"} for host in hosts]
-    names, rounds = deque(SETUPS), []
+    rounds = {name: [] for name in SETUPS if name != BASELINE}
     with ExitStack() as stack:
         servers = backend(stack.enter_context(tempfile.TemporaryDirectory()), hosts)
         stack.callback(servers.quit)
         servers.start()
-        for _ in range(count):
-            names.rotate()
-            rounds.append(run_round(names, endpoints, core, other_cores))
+        for number in range(count):
+            for name, pairs in rounds.items():
+                names = (name, BASELINE) if number % 2 else (BASELINE, name)
+                pairs.append(run_pair(names, endpoints, core, other_cores))
     print(f"One worker each, 10 hosts. Medians of {count} rounds, and the ratio's quartiles:")
     print(f"{'':26}{'requests/s':>12}{'busy':>7}{'ratio':>8}")
     ratios = {}
-    for name in SETUPS:
-        rate, busy = map(statistics.median, zip(*(each[name] for each in rounds), strict=True))
+    for name, pairs in rounds.items():
+        rate, busy = map(statistics.median, zip(*(pair[name] for pair in pairs), strict=True))
         low, ratios[name], high = statistics.quantiles(
-            each[name].rate / each[BASELINE].rate for each in rounds
+            pair[name].rate / pair[BASELINE].rate for pair in pairs
         )
         print(f"{name:26}{rate:12.0f}{busy:7.1%}{ratios[name]:8.3f}   {low:.3f} to {high:.3f}")
     return all(ratios[name] >= LEAST_RATIO for name in SETUPS if name.startswith("nearpick"))
