@@ -60,7 +60,7 @@ struct Balancer::Asker {
 };
 
 Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
-    : settings_(settings), cluster_(cluster) {
+    : cluster_(cluster), tally_(settings), settings_(settings) {
   envoy::Text name;
   envoy::ClusterName(cluster, &name);
   cluster_name_ = name.view();
@@ -69,6 +69,7 @@ Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
 Balancer::~Balancer() {
   for (auto& [address, host] : hosts_) Release(host, host.tries.size());
   if (selector_ == nullptr) return;
+  tally_.Send(Now());
   settings_.AddWorkers(-1);
   Directory::OfThisThread().Remove(cluster_name_, this);
 }
@@ -108,6 +109,7 @@ void Balancer::OnHostsChanged() {
       host = hosts_.erase(host);
     }
   }
+  tally_.Send(Now());
   if (hosts_.size() < before) Directory::OfThisThread().ForgetConnections();
   SetDue(nearpick_selector_time_until_tick(selector_.get()));
   if (const auto plan =
@@ -135,10 +137,9 @@ void Balancer::Tick() {
 // Returns the time after it.
 [[gnu::noinline]] Time Balancer::CatchUp(Time now) {
   if (now >= sweep_at_) {
+    sweep_at_ = now + SweepInterval();
     ReleaseUnlogged(now, /*is_full=*/false);
-    // The first unlogged try takes kTimeSlack to show in any case.
-    sweep_at_ = now + std::max<Time::duration>(SweepInterval(),
-                                               unlogged_ > 0 ? Time::duration() : kTimeSlack);
+    wants_sweep_ = unlogged_ > 0;
   }
   if (now < tick_at_ && now < upkeep_at_) return now;
   Tick();
@@ -202,7 +203,7 @@ void Balancer::Tick() {
 [[gnu::hot]] const Host* Balancer::Pick(envoy::Request* request) {
   if (selector_ == nullptr && !Start()) return nullptr;
   Time now = Now();
-  if (now >= std::min({sweep_at_, tick_at_, upkeep_at_})) [[unlikely]] {
+  if (now >= std::min(tick_at_, upkeep_at_) || (wants_sweep_ && now >= sweep_at_)) [[unlikely]] {
     now = CatchUp(now);
   }
   Asker asker = {cluster_, request};
@@ -217,18 +218,20 @@ void Balancer::Tick() {
   }
   if (endpoint == nullptr) endpoint = ChooseAfterMiss(asker, now, lease);
   if (endpoint == nullptr) {
-    settings_.Count(Counter::kMisses);
+    tally_.Count(Counter::kMisses);
+    tally_.SendIfDue(now);
     return nullptr;
   }
-  settings_.Count(Counter::kPicks);
+  tally_.Count(Counter::kPicks);
   Host& host = HostOf(endpoint);
   if (is_logged_) {
     const bool may_guess = has_limits_ || unlogged_ > 0;  // At whether it is over.
     host.tries.Add(
         lease, now,
         may_guess ? CountOf(cluster_, host, envoy::HostCounter::kRequests) : Tries::kNotRead);
-    settings_.BeginFlight();
+    tally_.BeginFlight();
   }
+  tally_.SendIfDue(now);
   return &host;
 }
 
@@ -251,14 +254,21 @@ void Balancer::Tick() {
   const Time now = Now();
   is_logged_ = true;
   logged_at_ = now;
-  settings_.Count(!outcome.ok ? Counter::kReleased
-                              : (*outcome.ok ? Counter::kSuccesses : Counter::kFailures));
-  if (host == nullptr) return;
-  Tries& tries = host->second.tries;
-  if (!tries.empty()) settings_.EndFlights(1);
+  tally_.Count(!outcome.ok ? Counter::kReleased
+                           : (*outcome.ok ? Counter::kSuccesses : Counter::kFailures));
+  if (host != nullptr) EndTry(*host, outcome, now);
+  tally_.SendIfDue(now);
+  // A sweep is left to a pick, since Envoy may still count this try as active.
+  if (now >= tick_at_) Tick();
+}
+
+[[gnu::hot]] void Balancer::EndTry(Hosts::value_type& host, const Outcome& outcome, Time now) {
+  Tries& tries = host.second.tries;
+  if (!tries.empty()) tally_.EndFlights(1);
   nearpick_lease lease =
-      tries.empty() ? AcquireLate(host->first, host->second) : tries.Take(now - outcome.age);
+      tries.empty() ? AcquireLate(host.first, host.second) : tries.Take(now - outcome.age);
   if (outcome.was_answered) tries.NoteAnswer(now - outcome.age, now);
+  wants_sweep_ |= tries.HasOvertaken();
   if (!outcome.ok) {
     nearpick_lease_release_timed(&lease, outcome.latency.count());
   } else if (outcome.load.empty()) {
@@ -269,16 +279,14 @@ void Balancer::Tick() {
     load.header = outcome.load.data();
     load.header_size = outcome.load.size();
     nearpick_lease_finish_with_load(&lease, *outcome.ok, outcome.latency.count(), &load);
-    settings_.Count(Counter::kLoadReports);
+    tally_.Count(Counter::kLoadReports);
   }
-  // A sweep is left to a pick, since Envoy may still count this try as active.
-  if (now >= tick_at_) Tick();
 }
 
 void Balancer::Release(Host& host, std::size_t oldest) {
   host.tries.ReleaseOldest(oldest);
-  settings_.EndFlights(oldest);
-  settings_.Count(Counter::kUnlogged, oldest);
+  tally_.EndFlights(oldest);
+  tally_.Count(Counter::kUnlogged, oldest);
 }
 
 // Until it is released, such a try looks like a host that has not answered, and takes up room.
@@ -302,6 +310,7 @@ bool Balancer::ReleaseUnlogged(Time now, bool is_full) {
     if (over == 0) continue;
     Release(host, over);
     unlogged_ += over;
+    wants_sweep_ = true;
     if (logged_at_ < now - kConnectTime) is_logged_ = false;
   }
   return unlogged_ > before;
@@ -324,9 +333,9 @@ void Balancer::Publish() {
   if (counters == nullptr) return;
   for (std::size_t i = 0; const auto* each = nearpick_counters_at(counters.get(), i); ++i) {
     Host& host = hosts_.find(std::string_view(each->identity))->second;
-    settings_.Count(Counter::kEjections, GrowthOf(host.ejections, each->ejections));
-    settings_.Count(Counter::kIgnoredLoadReports,
-                    GrowthOf(host.ignored_load_reports, each->ignored_load_reports));
+    tally_.Count(Counter::kEjections, GrowthOf(host.ejections, each->ejections));
+    tally_.Count(Counter::kIgnoredLoadReports,
+                 GrowthOf(host.ignored_load_reports, each->ignored_load_reports));
   }
 }
 

@@ -13,6 +13,7 @@
 #include "hosts.h"
 #include "owned.h"
 #include "settings.h"
+#include "tally.h"
 
 namespace balancer {
 
@@ -55,35 +56,39 @@ class Balancer {
   const nearpick_endpoint* Choose(Asker& asker, const nearpick_lease* earlier_try,
                                   nearpick_lease& lease);
   const nearpick_endpoint* ChooseAfterMiss(Asker& asker, Time now, nearpick_lease& lease);
+  void EndTry(Hosts::value_type& host, const Outcome& outcome, Time now);
   nearpick_lease AcquireLate(std::string_view address, Host& host);
   void Release(Host& host, std::size_t oldest);
   bool ReleaseUnlogged(Time now, bool is_full);
   Time::duration SweepInterval() const;
   void Publish();
 
-  const Settings& settings_;
+  // What every try touches comes first, to share cache lines.
   envoy::Cluster* const cluster_;
-  std::string cluster_name_;
-  Hosts hosts_;
-  Time tick_at_ = Time::max();
-  Time sweep_at_;
-  Time full_sweep_at_;
-  Time upkeep_at_;
-  // Only the access logger can end a lease, so none is taken until it is seen to cover this
-  // cluster.
-  bool is_logged_ = false;
-  Time logged_at_;
-  // Tries that were released as unlogged, less the logs that then found no lease. Above 0, the
-  // cluster has tries of both kinds. At 0, a guess that one is over could only be wrong.
-  std::uint64_t unlogged_ = 0;
-  // What the policy has a use for. Each question to Envoy costs more than a pick, so no other is
-  // asked.
-  bool reads_keys_ = true;
-  bool has_limits_ = true;
-  bool sheds_ = false;  // A Plan has had a `drop`.
   // Null until the first pick. Envoy also makes balancers that never pick.
   Owned<nearpick_selector> selector_;
   Owned<nearpick_picker> picker_;
+  Time tick_at_ = Time::max();
+  Time upkeep_at_;
+  // Tries that were released as unlogged, less the logs that then found no lease. Above 0, the
+  // cluster has tries of both kinds. At 0, a guess that one is over could only be wrong.
+  std::uint64_t unlogged_ = 0;
+  Time logged_at_;
+  // Only the access logger can end a lease, so none is taken until it is seen to cover this
+  // cluster.
+  bool is_logged_ = false;
+  bool wants_sweep_ = false;  // Before the next upkeep, which always makes one.
+  // What the policy has a use for. A question to Envoy costs more than a pick, so no other is put.
+  bool reads_keys_ = true;
+  bool has_limits_ = true;
+  bool sheds_ = false;  // A Plan has had a `drop`.
+  Tally tally_;
+
+  const Settings& settings_;
+  std::string cluster_name_;
+  Hosts hosts_;
+  Time sweep_at_;
+  Time full_sweep_at_;
 };
 
 }  // namespace balancer

@@ -29,6 +29,8 @@ enum class Counter : std::uint8_t {
   kLoadReports,
   kIgnoredLoadReports,
 };
+inline constexpr std::size_t kCounterCount =
+    static_cast<std::size_t>(Counter::kIgnoredLoadReports) + 1;
 
 // Envoy cannot list a host's metadata, so the configuration names what to read.
 struct MetadataKey {
@@ -50,10 +52,12 @@ class Settings {
   // With the policy and the client, and no endpoints yet.
   Owned<nearpick_selector> NewSelector(const nearpick_options& options) const;
 
-  void Count(Counter counter, std::uint64_t by = 1) const {
+  void Count(Counter counter, std::uint64_t by) const {
     envoy::AddToCounter(policy_, counters_[static_cast<std::size_t>(counter)], nullptr, 0, by);
   }
-  void BeginFlight() const { envoy::RaiseGauge(policy_, in_flight_, nullptr, 0, 1); }
+  void BeginFlights(std::uint64_t count) const {
+    envoy::RaiseGauge(policy_, in_flight_, nullptr, 0, count);
+  }
   void EndFlights(std::uint64_t count) const {
     envoy::LowerGauge(policy_, in_flight_, nullptr, 0, count);
   }
@@ -75,7 +79,7 @@ class Settings {
   std::string name_;
   std::vector<MetadataKey> keys_;
   Owned<nearpick_config> config_;  // Null for the default policy.
-  std::array<std::size_t, static_cast<std::size_t>(Counter::kIgnoredLoadReports) + 1> counters_{};
+  std::array<std::size_t, kCounterCount> counters_{};
   std::size_t in_flight_ = 0;
 
   mutable std::atomic<int> workers_ = 0;

@@ -6,7 +6,7 @@
 namespace balancer {
 
 [[gnu::hot]] void Tries::Add(const nearpick_lease& lease, Time now, std::uint64_t begun) {
-  tries_.push_back({lease, now, begun});
+  tries_.push_back({now, begun, lease});
 }
 
 [[gnu::hot]] nearpick_lease Tries::Take(Time began) {

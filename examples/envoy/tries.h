@@ -48,6 +48,10 @@ class Tries {
   // began together may swap leases, which changes no count. There must be one.
   nearpick_lease Take(Time began);
   void NoteAnswer(Time began, Time ended);
+  // Whether one that began well after the oldest has been answered. That may be an unlogged one.
+  bool HasOvertaken() const {
+    return !tries_.empty() && tries_.front().began <= answered_began_ - kTimeSlack;
+  }
   // Their wait says nothing of the host, which may have answered at once.
   void ReleaseOldest(std::size_t count);
 
@@ -62,9 +66,9 @@ class Tries {
 
  private:
   struct Try {
-    nearpick_lease lease;
     Time began;
     std::uint64_t begun_before;
+    nearpick_lease lease;
   };
 
   std::size_t CountBegunBy(Time time) const;

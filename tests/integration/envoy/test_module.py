@@ -485,6 +485,22 @@ def test_an_outcome_finds_a_host_that_came_back_while_its_connection_stayed(star
     assert settle(envoy) == {"successes": 5, "failures": 0, "released": 0, "unlogged": 1}
 
 
+def test_the_counts_of_a_busy_worker_add_up(start, dead):
+    envoy = start({}, [dead])  # A refusal is the quickest answer.
+    envoy.send(1)
+    request = b"GET / HTTP/1.1\r\nhost: a\r\n\r\n"
+    ip, port = envoy.address.split(":")
+    with ExitStack() as stack:
+        clients = [stack.enter_context(socket.create_connection((ip, port))) for _ in range(32)]
+        for _ in range(100):
+            for client in clients:
+                client.sendall(request)
+            for client in clients:
+                assert client.recv(4096).startswith(b"HTTP/1.1 503")
+    assert settle(envoy) == {"successes": 0, "failures": 3201, "released": 0, "unlogged": 0}
+    assert envoy.ours("picks") == 3201
+
+
 def test_300_changes_under_load_fail_no_request(start, live):
     hosts, chance = live(6), random.Random(1)
     policy = {"stages": ["priority"], "picker": "leastRequest", "slowStart": {"window": "2s"}}
