@@ -83,6 +83,7 @@ class LoadWeigher {
       most = std::max(most, factor);
     }
     leaf.weights = &column;
+    route_.follows_reports = true;
     Explain(leaf, absl::StrFormat("%d of %d endpoints report; weights are scaled by %.3g to %.3g",
                                   factors.size(), members.size(), least, most));
   }

@@ -1,7 +1,9 @@
 #include "plan/walk_client.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +12,7 @@
 #include "model/ejection.h"
 #include "model/validate.h"
 #include "plan/load_weights.h"
+#include "plan/warm_cap.h"
 
 namespace nearpick::internal {
 namespace {
@@ -43,16 +46,29 @@ std::vector<std::string> PolicyWarnings(const Planner& planner, const Client& cl
   return warnings;
 }
 
-}  // namespace
-
-absl::StatusOr<WalkResult> WalkClient(Planner& planner, const Client& client,
-                                      const StageStates* previous) {
-  NEARPICK_RETURN_IF_ERROR(Within("client", ValidateClient(client)));
+absl::StatusOr<WalkResult> WalkAndWeigh(Planner& planner, const Client& client,
+                                        const StageStates* previous) {
   absl::StatusOr<WalkResult> route =
       Walk::Run(planner, client, previous, Walk::Mode::kPlan, PolicyWarnings(planner, client));
   const CompiledPolicy& compiled = planner.compiled();
   if (route.ok() && compiled.policy.load_weights && !compiled.picker.hashes()) {
     WeighByLoad(planner, *compiled.policy.load_weights, *route);
+  }
+  return route;
+}
+
+}  // namespace
+
+absl::StatusOr<WalkResult> WalkClient(Planner& planner, const Client& client,
+                                      const StageStates* previous) {
+  NEARPICK_RETURN_IF_ERROR(Within("client", ValidateClient(client)));
+  absl::StatusOr<WalkResult> route = WalkAndWeigh(planner, client, previous);
+  if (!route.ok() || !route->has_ramp || !route->follows_reports) return route;
+  if (const std::optional<double> cap = CapUnderReports(planner.compiled().slow_start)) {
+    // It starts from what the stages have just decided, so that only the ramp differs.
+    absl::StatusOr<WalkResult> unramped = WalkAndWeigh(planner.Unramped(), client, &route->memory);
+    if (!unramped.ok()) return unramped.status();
+    HoldWarmCap(planner, *cap, std::move(unramped->root), route->root);
   }
   return route;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "model/condition.h"
 #include "model/key.h"
 #include "plan/engine/blocks.h"
@@ -23,6 +24,16 @@ Planner::Planner(ClusterState cluster, std::shared_ptr<const CompiledPolicy> com
     : cluster_(std::move(cluster)),
       compiled_(std::move(compiled)),
       ramp_(compiled_->slow_start, cluster_) {}
+
+Planner& Planner::Unramped() {
+  if (unramped_ == nullptr) {
+    unramped_ = std::make_unique<Planner>(cluster_, compiled_);
+    unramped_->ramp_ = Ramp();
+    unramped_->is_for_fleet_ = is_for_fleet_;
+    unramped_->is_unramped_ = true;
+  }
+  return *unramped_;
+}
 
 RowSet Planner::Select(const RowSet& set, const Condition& condition, const Client& client) {
   RowSet selected = set;
@@ -166,10 +177,15 @@ double Planner::Warmest(const RowSet& set, Health wanted) {
     if (known->second != kNoRow) candidates.push_back(known->second);
   }
   const Row best = WarmestRow(candidates, wanted);
-  return ramp_.warmth(set.Contains(best) ? best : WarmestRow(set.List(candidates), wanted));
+  if (set.Contains(best)) return ramp_.warmth(best);
+  // A whole zone's clients can ask this of the other zones.
+  const std::string key = absl::StrCat("warmest ", static_cast<int>(wanted), " ", set.Signature());
+  return Shared<double>(nullptr, key,
+                        [&] { return ramp_.warmth(WarmestRow(set.List(candidates), wanted)); });
 }
 
 void Planner::Forget() {
+  if (unramped_ != nullptr) unramped_->Forget();
   sets_.Forget();
   warmest_ = {};
   unions_ = {};

@@ -43,6 +43,9 @@ class Planner {
   // Whether it plans for a whole fleet, whose clients share no seed and may each stand for many.
   bool is_for_fleet() const { return is_for_fleet_; }
   void PlanForFleet() { is_for_fleet_ = true; }
+  // One for the same scene with every endpoint warm. This one makes it on first use, and owns it.
+  Planner& Unramped();
+  bool is_unramped() const { return is_unramped_; }
 
   // The members of `set` that match. `condition` must live as long as the Planner.
   RowSet Select(const RowSet& set, const Condition& condition, const Client& client);
@@ -79,6 +82,8 @@ class Planner {
   Ramp ramp_;
   SetStore sets_;
   bool is_for_fleet_ = false;
+  bool is_unramped_ = false;
+  std::unique_ptr<Planner> unramped_;
   std::deque<Weights> weights_;
   HashMap<const Rows*, Tally> tallies_;
   HashMap<std::pair<const Rows*, Health>, Row> warmest_;

@@ -15,6 +15,7 @@ namespace nearpick::internal {
 
 class Ramp {
  public:
+  Ramp() = default;  // Every endpoint is warm.
   Ramp(const SlowStart& options, const ClusterState& cluster);
 
   bool active() const { return !warmth_.empty(); }  // Whether any endpoint is below 1.
@@ -38,6 +39,18 @@ RampPoint RampSince(const SlowStart& options, absl::Time start, absl::Time now);
 inline std::optional<double> WarmCap(const SlowStart& options) {
   if (options.uncapped) return std::nullopt;
   return 1 + options.max_warm_overload.value_or(1);
+}
+
+// The same for shares that follow load reports. Empty also if the policy ramps no weights.
+inline std::optional<double> CapUnderReports(const SlowStart& options) {
+  const bool ramps = options.window > absl::ZeroDuration() && options.curve == SlowStart::kWeight;
+  return ramps ? WarmCap(options) : std::nullopt;
+}
+
+// The least part of the way from `share` to `unramped` that brings it within `bound`.
+inline double WayBack(double share, double unramped, double bound) {
+  if (share - bound <= 1e-11 * share) return 0;
+  return bound > unramped ? (share - bound) / (share - unramped) : 1;
 }
 
 absl::Status ValidateSlowStart(const SlowStart& options);

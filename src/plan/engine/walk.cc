@@ -30,7 +30,8 @@ absl::StatusOr<WalkResult> Walk::Run(Planner& planner, const Client& client,
   walk.route_.root = walk.Expand({.set = RowSet(&planner.endpoint_set().weighted()), .name = "all"},
                                  {compiled.steps});
   if (!walk.status_.ok()) return walk.status_;
-  if (walk.spills_warming_) SpillFromWarming(planner, walk.route_.root);
+  walk.route_.has_ramp = planner.ramp().active() || walk.spills_warming_;
+  if (walk.spills_warming_ && !planner.is_unramped()) SpillFromWarming(planner, walk.route_.root);
   if (mode == Mode::kPlan) NEARPICK_RETURN_IF_ERROR(CheckTableBudget(planner, walk.route_.root));
   return std::move(walk.route_);
 }

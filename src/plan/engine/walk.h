@@ -64,6 +64,8 @@ struct WalkResult {
   std::vector<std::string> warnings;
   std::vector<std::string> lacking_keys;  // That stages compared, and the client does not have.
   absl::Time next_change = absl::InfiniteFuture();
+  bool has_ramp = false;         // Of an endpoint, or of a tier after a hold.
+  bool follows_reports = false;  // Load reports have moved some shares.
 };
 
 class Walk {
@@ -111,6 +113,7 @@ class Walk {
   }
   const StageStates* previous() const { return previous_; }  // May be null.
   void ReplanAt(absl::Time time);
+  void NoteReports() { route_.follows_reports = true; }
   // Has SpillFromWarming() treat the node's children as tiers, once the tree is complete.
   void SpillWarmingOf(PoolNode& node) { node.spills_warming = spills_warming_ = true; }
 

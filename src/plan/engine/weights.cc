@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "plan/engine/blocks.h"
 
 namespace nearpick::internal {
@@ -113,8 +115,13 @@ WeightSums LeafSums::Whole(const PoolNode& leaf) {
     total.warmest = part.warmest;
   }
   if (total.at_warmest > 0) return total;
-  Rows scratch;
-  return LeafWeights(planner_, leaf.serves, leaf.weights).Sum(leaf.set.List(scratch));
+  const auto [known, is_new] =
+      listed_.try_emplace({leaf.set.Signature(), leaf.serves.bits(), leaf.weights});
+  if (is_new) {
+    Rows scratch;
+    known->second = LeafWeights(planner_, leaf.serves, leaf.weights).Sum(leaf.set.List(scratch));
+  }
+  return known->second;
 }
 
 std::vector<Part> PartsOf(const Planner& planner, const PoolNode& leaf) {
@@ -129,6 +136,25 @@ void AddLeafShares(const Planner& planner, const PoolNode& leaf, double share,
   const LeafWeights weights(planner, leaf.serves, leaf.weights);
   const Blend blend = weights.BlendFor(weights.Sum(rows));
   weights.Add(rows, {share * blend.full, share * blend.ramped}, shares);
+}
+
+void AddShares(const Planner& planner, const PoolNode& node, double share,
+               std::span<double> shares) {
+  ForEachActiveLeaf(node, share, [&](const PoolNode& leaf, double part) {
+    AddLeafShares(planner, leaf, part, shares);
+  });
+}
+
+const Weights* WeightsWithNoRamp(Planner& planner, const Weights* own) {
+  if (own != nullptr && own->ramped) return own;
+  return planner.Shared<const Weights*>(nullptr, absl::StrCat("no ramp ", absl::Hex(own)), [&] {
+    Weights weights = {.by_row = std::vector<double>(planner.endpoint_set().size()),
+                       .ramped = true};
+    for (Row row = 0; row < weights.by_row.size(); ++row) {
+      weights.by_row[row] = BaseWeight(planner, row, own);
+    }
+    return planner.Keep(std::move(weights));
+  });
 }
 
 }  // namespace nearpick::internal

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -107,6 +108,8 @@ class LeafSums {
 
   const Planner& planner_;
   HashMap<std::tuple<const Rows*, unsigned, const Weights*>, WeightSums> sums_;
+  // By signature, for the sets that had to be listed.
+  HashMap<std::tuple<std::string, unsigned, const Weights*>, WeightSums> listed_;
 };
 
 // Calls visit(leaf, share) for each leaf that takes traffic, and returns the part that is dropped.
@@ -127,6 +130,13 @@ double ForEachActiveLeaf(const PoolNode& node, double share, const Visit& visit)
 // Adds `share`, divided as the leaf divides it, to `shares`. O(the leaf's lists).
 void AddLeafShares(const Planner& planner, const PoolNode& leaf, double share,
                    std::span<double> shares);
+
+// The same for every leaf under `node` that takes traffic.
+void AddShares(const Planner& planner, const PoolNode& node, double share,
+               std::span<double> shares);
+
+// A pool's weights, which may be null, in a form that slow start leaves alone.
+const Weights* WeightsWithNoRamp(Planner& planner, const Weights* own);
 
 // How a usable leaf divides its traffic, before any hash table rounds that.
 std::vector<Part> PartsOf(const Planner& planner, const PoolNode& leaf);

@@ -164,6 +164,43 @@ TEST(Feedback, ARampsSpillLiftsNoPlacePastTheCap) {
   EXPECT_LT(ShareNamed(rig.selector, "a"), 0.15);
 }
 
+TEST(Feedback, ASlightRampDoesNotKeepTrafficFromComingHome) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(1000);
+  Rig rig(policy, "a*2 zone=east; b*17 zone=west; new zone=west ready=0");
+  Hear(rig, {{"a", 0.9}, {"b", 0.3}}, 30);
+  ASSERT_LT(ShareNamed(rig.selector, "a"), 0.1);
+  Hear(rig, {{"a", 0.1}, {"b", 0.3}}, 60);
+  EXPECT_NEAR(ShareNamed(rig.selector, "a"), 0.985, 1e-9);
+}
+
+TEST(Feedback, AnOverloadThatNoRampExplainsStillSpills) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(1000);
+  Rig rig(policy, "a*4 zone=east; b zone=west weight=12; c*16 zone=north");
+  ASSERT_OK(
+      rig.selector.SetDemand(std::vector<Demand>{{{.zone = "east"}, 1}, {{.zone = "north"}, 9}}));
+  Hear(rig, {{"a", 0.4}, {"b", 0.4}, {"c", 0.4}}, 10);
+  rig.Update("a*4 zone=east; b zone=west weight=12; c*16 zone=north ready=0");
+  Hear(rig, {{"a", 3}, {"b", 0.4}, {"c", 0.04}}, 20);
+  EXPECT_LT(ShareNamed(rig.selector, "a"), 0.2);
+  EXPECT_GT(ShareNamed(rig.selector, "b"), 0.6);
+}
+
+TEST(Feedback, LoadWeightsLiftNoStandbyPastTheCap) {
+  const Policy policy = {.slow_start = {.window = absl::Seconds(1000)},
+                         .load_weights = LoadWeights{.blackout = absl::ZeroDuration()}};
+  Rig rig(policy, "new*18 ready=0; fast priority=1; slow priority=1");
+  ASSERT_TRUE(rig.Has({{"new", 0.8}, {"fast", 0.1}, {"slow", 0.1}}));
+  rig.selector.ReportLoad("fast", {0.1, 100});
+  rig.selector.ReportLoad("slow", {0.3, 100});
+  rig.Advance(1);
+  EXPECT_TRUE(rig.Has({{"new", 0.9 - 0.1 / 3}, {"fast", 0.1}, {"slow", 0.1 / 3}}));
+  EXPECT_TRUE(Mentions(rig.selector.Explain().ToString(), "33.33% goes as with no ramp"));
+  Picker picker = rig.selector.NewPicker();
+  EXPECT_TRUE(PicksFollowPlan(picker, 3000, 5));
+}
+
 TEST(Feedback, NeverCrossesAFilterOrTheLastLevel) {
   const char* fleet =
       "a zone=east region=eu v=1; x zone=east region=eu v=2; b zone=west region=eu v=1; "

@@ -1,7 +1,9 @@
 #include "plan/stages/nearest/feedback.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +14,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "plan/engine/weights.h"
+#include "plan/stages/nearest/feedback_ramp.h"
+#include "plan/stages/nearest/level_pools.h"
 
 namespace nearpick::internal {
 namespace {
@@ -20,34 +24,10 @@ using Decision = SpillController::Decision;
 
 struct FeedbackState {
   Client client;  // What it has learned holds only for where it was.
-  SpillController controller;
+  SpillController controller = {};
+  UnrampedShares unramped = {};  // Only under a policy that caps its ramps.
+  bool ramps = false;
 };
-
-FairShares FairSharesOf(const Planner& planner, const RowSet& set, Health served,
-                        const Weights* own) {
-  Rows scratch;
-  const Rows& rows = set.List(scratch);
-  const LeafWeights weights(planner, HealthMask::Only(served), own);
-  const WeightSums sums = weights.Sum(rows);
-  const Blend blend = weights.BlendFor(sums);
-  const double warmest = blend.full + blend.ramped * (planner.ramp().active() ? sums.warmest : 1);
-  FairShares fair = {std::vector<double>(planner.endpoint_set().size()),
-                     {blend.full / warmest, blend.ramped / warmest},
-                     sums.full * warmest};
-  weights.Add(rows, blend, fair.by_row);
-  return fair;
-}
-
-// Takes what others' ramps add to a warm endpoint out of the margin, as the plan without reports
-// does, and out of what may spill on it.
-void AllowForRamps(const Planner& planner, const FairShares& fair,
-                   SpillController::Options& options) {
-  const std::optional<double> warm_cap = WarmCap(planner.compiled().slow_start);
-  if (!warm_cap || !planner.ramp().active()) return;
-  const double most = std::max(std::max(*warm_cap, 1 + options.max_overload) / fair.lifted, 1.0);
-  options.max_overload = std::min(most - 1, options.max_overload);
-  if (fair.lifted > 1 + 1e-9) options.most_lifted = std::min(most, 1e9);
-}
 
 // The endpoints of a zone stay one pool, so that its picker still has a choice among them.
 const Weights* WeighEndpoints(Planner& planner, const ReportedPlaces& found,
@@ -125,55 +105,40 @@ std::string DescribeDecision(const ReportedPlaces& found, const Decision& decisi
   return "by load reports: " + absl::StrJoin(remarks, "; ");
 }
 
-}  // namespace
-
-bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& next,
-                   const NearestLevels& levels, SpillController::Options options, PoolNode& node) {
+// Replaces the children of `node`. `way_back` is as in FeedbackRamp::Limits, or empty.
+void MakePlacePools(Walk& walk, const PendingPool& pool, const RemainingStages& next,
+                    ReportedPlaces found, const Decision& decision,
+                    std::span<const double> way_back, PoolNode& node) {
   Planner& planner = walk.planner();
-  if (node.grade >= BestHealth::kPanic) return false;
-  const auto served = static_cast<Health>(node.grade);
-  const FairShares fair = FairSharesOf(planner, node.kept, served, pool.weights);
-  AllowForRamps(planner, fair, options);
-  std::vector<double> planned(fair.by_row.size());
-  ForEachActiveLeaf(node, 1, [&](const PoolNode& leaf, double share) {
-    AddLeafShares(planner, leaf, share, planned);
-  });
-  ReportedPlaces found = FindReportedPlaces(planner, walk.client(), levels, fair, planned);
-  if (const PendingPool* whole = pool.sampled_from) {
-    const FairShares all = FairSharesOf(planner, whole->set, served, whole->weights);
-    TakeAsSample(planner, fair, planned,
-                 FindReportedPlaces(planner, walk.client(), levels, all, all.by_row), found);
-  }
-
-  const auto* last = walk.Recall<FeedbackState>(pool);
-  FeedbackState state =
-      last != nullptr && last->client == walk.client() ? *last : FeedbackState{walk.client(), {}};
-  const double now = SecondsOf(walk.now());
-  const std::optional<Decision> decision = state.controller.Advance(found.places, options, now);
-  if (!decision) return false;
-  walk.Remember(pool, std::move(state));
-  walk.ReplanAt(walk.now() + absl::Seconds(decision->stands_for));
-
   // A stage that stood aside has only its one child's record of what later stages removed.
   if (node.children.size() == 1) SalvageRemovals(node.children[0], node.removals);
   node.children.clear();
-  node.why = DescribeDecision(found, *decision, options);
   double total = 0;
+  const auto add = [&](const PendingPool& part, double share) {
+    PoolNode& child = node.children.emplace_back(walk.Expand(part, next));
+    total += child.share = child.usable() ? share : 0;
+  };
   const Weights* weights =
-      found.by_endpoint ? WeighEndpoints(planner, found, *decision) : pool.weights;
-  auto verdict = decision->places.begin();
+      found.by_endpoint ? WeighEndpoints(planner, found, decision) : pool.weights;
+  std::size_t place = 0;
   for (auto& [key, rows] : found.pools) {
+    const double way = way_back.empty() ? 0 : way_back[place];
     double share = 0;
     double probe = 0;
-    for (std::size_t n = found.by_endpoint ? rows.size() : 1; n > 0; --n, ++verdict) {
-      share += verdict->share;
-      probe += verdict->probe;
+    for (std::size_t n = found.by_endpoint ? rows.size() : 1; n > 0; --n, ++place) {
+      share += decision.places[place].share;
+      probe += decision.places[place].probe;
     }
     const std::string name = probe > share / 2 ? key + ", as a probe" : key;
     PendingPool part = pool.Part(RowSet(planner.sets().Keep(std::move(rows))), name, XxHash64(key));
     part.weights = weights;
-    PoolNode& child = node.children.emplace_back(walk.Expand(part, next));
-    total += child.share = child.usable() ? share : 0;
+    if (way < 1) add(part, share * (1 - way));
+    if (way == 0) continue;
+    // It keeps the place's branch, since later stages must remember the same for both.
+    const std::string other_name = name + ", as with no ramp";
+    part.name = other_name;
+    part.weights = WeightsWithNoRamp(planner, weights);
+    add(part, share * way);
   }
   // Retries may go to any endpoint, and those that are in no place get their reasons here.
   node.children.push_back(walk.Expand(pool.Part(node.kept, "all, by fair share", 1), next));
@@ -183,6 +148,83 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
     child.standby = child.share == 0 && child.usable();
   }
   Settle(node);
+}
+
+}  // namespace
+
+bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& next,
+                   const NearestLevels& levels, SpillController::Options options,
+                   CapacityAllocation* allocation, PoolNode& node) {
+  Planner& planner = walk.planner();
+  if (node.grade >= BestHealth::kPanic) return false;
+  // With no `planned` shares, they are the fair ones.
+  const auto survey = [&](const Planner& by, std::span<const double> planned) {
+    const auto served = static_cast<Health>(node.grade);
+    FeedbackRamp::Survey seen = {FairSharesOf(by, node.kept, served, pool.weights), {}};
+    seen.found = FindReportedPlaces(by, walk.client(), pool, served, levels, seen.fair,
+                                    planned.empty() ? seen.fair.by_row : planned);
+    return seen;
+  };
+  std::vector<double> planned(planner.endpoint_set().size());
+  AddShares(planner, node, 1, planned);
+  FeedbackRamp::Survey seen = survey(planner, planned);
+
+  const auto* last = walk.Recall<FeedbackState>(pool);
+  if (planner.is_unramped()) {
+    // The walk with the ramp has just left this state.
+    if (last == nullptr) return false;
+    Decision usual;
+    for (const double share : last->unramped.Of(seen.found.places)) {
+      usual.places.emplace_back().share = share;
+    }
+    node.why = "by load reports, as before the ramp";
+    MakePlacePools(walk, pool, next, std::move(seen.found), usual, {}, node);
+    return true;
+  }
+
+  const bool is_known = last != nullptr && last->client == walk.client();
+  FeedbackState state = is_known ? *last : FeedbackState{walk.client()};
+  state.ramps = seen.fair.ramps;
+  const std::optional<double> cap = CapUnderReports(planner.compiled().slow_start);
+  const double max_overload = options.max_overload;
+  options.max_overload = MarginDuringRamp(planner, seen.fair, max_overload);
+  std::optional<Decision> decision =
+      state.controller.Advance(seen.found.places, options, SecondsOf(walk.now()));
+  if (cap && seen.fair.ramps && is_known && seen.found.places.size() == 1) {
+    // The other places may only be at the very start of their ramps, and the cap still holds.
+    decision = Decision{
+        .places = {{.share = 1, .load = {}}}, .mean = {}, .limit = HUGE_VAL, .stands_for = 1};
+  }
+  if (!decision) return false;
+  FeedbackRamp::Limits limits;
+  if (cap && seen.fair.ramps) {
+    planned.clear();
+    if (allocation != nullptr && allocation->warm_bound()) {
+      planned = SharesWithNoRamp(walk, pool, next, levels, *allocation, node);
+    }
+    const FeedbackRamp::Survey unramped = survey(planner.Unramped(), planned);
+    if (is_known && !last->ramps) {
+      // No report shows the ramp yet, so the controller can still say what it would do with none.
+      SpillController controller = last->controller;
+      const std::optional<Decision> usual = controller.Advance(
+          unramped.found.places, {max_overload, options.spill_above}, SecondsOf(walk.now()));
+      if (usual) state.unramped.Follow(unramped.found.places, *usual);
+    }
+    limits = FeedbackRamp(walk, pool, next, seen, unramped)
+                 .Limit(*cap, max_overload, node.kept, state.unramped, *decision);
+  } else if (cap) {
+    state.unramped.Follow(seen.found.places, *decision);
+  }
+  walk.Remember(pool, std::move(state));
+  walk.ReplanAt(walk.now() + absl::Seconds(decision->stands_for));
+  walk.NoteReports();
+
+  node.why = DescribeDecision(seen.found, *decision, options);
+  if (limits.has_moved ||
+      std::ranges::any_of(limits.way_back, [](double way) { return way > 0; })) {
+    node.why += "; maxWarmOverload limits what the ramp moves";
+  }
+  MakePlacePools(walk, pool, next, std::move(seen.found), *decision, limits.way_back, node);
   return decision->is_decided;
 }
 

@@ -80,10 +80,7 @@ class PoolSeries {
 std::vector<double> SharesOfPools(const Planner& planner, const std::vector<PoolNode>& pools) {
   std::vector<double> shares(planner.endpoint_set().size());
   for (const PoolNode& pool : pools) {
-    if (pool.share == 0) continue;
-    ForEachActiveLeaf(pool, pool.share, [&](const PoolNode& leaf, double share) {
-      AddLeafShares(planner, leaf, share, shares);
-    });
+    if (pool.share > 0) AddShares(planner, pool, pool.share, shares);
   }
   return shares;
 }
@@ -99,12 +96,11 @@ void MovePart(double part, std::vector<PoolNode> others, std::vector<PoolNode>& 
 }
 
 // The least part of the way from `shares` to `unramped` that brings them all within the bound.
-double WayBack(const WarmBound& bound, const std::vector<double>& shares,
-               const std::vector<double>& unramped) {
+double WayBackOfAll(const WarmBound& bound, const std::vector<double>& shares,
+                    const std::vector<double>& unramped) {
   double way = 0;
   for (std::size_t row = 0; row < shares.size(); ++row) {
-    const double excess = shares[row] - bound.Over(unramped[row]);
-    if (excess > 1e-11 * shares[row]) way = std::max(way, excess / (shares[row] - unramped[row]));
+    way = std::max(way, WayBack(shares[row], unramped[row], bound.Over(unramped[row])));
   }
   return way;
 }
@@ -113,6 +109,15 @@ double WayBack(const WarmBound& bound, const std::vector<double>& shares,
 
 bool Divides(const PoolNode& node) {
   return node.children.size() > 1 || std::ranges::any_of(node.children, Divides);
+}
+
+std::vector<double> SharesWithNoRamp(Walk& walk, const PendingPool& pool,
+                                     const RemainingStages& next, const NearestLevels& levels,
+                                     CapacityAllocation& allocation, const PoolNode& node) {
+  PoolSeries series(walk, pool, next, levels, node.grade, /*is_unramped=*/true);
+  series.fair_weights = allocation.UnrampedCapacity();
+  series.AddLevels(allocation.UnrampedOffersTo(walk.client(), node.kept));
+  return SharesOfPools(walk.planner(), series.pools);
 }
 
 LevelPools MakeLevelPools(Walk& walk, const PendingPool& pool, const RemainingStages& next,
@@ -157,8 +162,8 @@ LevelPools MakeLevelPools(Walk& walk, const PendingPool& pool, const RemainingSt
       unramped.fair_weights = allocation.UnrampedCapacity();
       unramped.AddLevels(allocation.UnrampedOffersTo(client, whole));
       if (!is_foreseen || unramped.overflows) {
-        aside = std::max(aside, WayBack(*bound, SharesOfPools(planner, node.children),
-                                        SharesOfPools(planner, unramped.pools)));
+        aside = std::max(aside, WayBackOfAll(*bound, SharesOfPools(planner, node.children),
+                                             SharesOfPools(planner, unramped.pools)));
       }
       made.is_bounded |= aside > 0;
       made.overflows = (ramped.overflows && aside < 1) || (unramped.overflows && aside > 0);

@@ -26,6 +26,11 @@ LevelPools MakeLevelPools(Walk& walk, const PendingPool& pool, const RemainingSt
                           const NearestLevels& levels, CapacityAllocation& allocation,
                           const std::vector<CapacityAllocation::Offer>& offers, PoolNode& node);
 
+// By row, what those children would give with no ramp. The allocation has a warm_bound().
+std::vector<double> SharesWithNoRamp(Walk& walk, const PendingPool& pool,
+                                     const RemainingStages& next, const NearestLevels& levels,
+                                     CapacityAllocation& allocation, const PoolNode& node);
+
 }  // namespace nearpick::internal
 
 #endif  // NEARPICK_SRC_PLAN_STAGES_NEAREST_LEVEL_POOLS_H_

@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "model/key.h"
+#include "plan/engine/even_shares.h"
 #include "plan/stages/nearest/capacity_allocation.h"
 #include "plan/stages/nearest/demand_by_pool.h"
 #include "plan/stages/nearest/feedback.h"
@@ -22,16 +23,6 @@ namespace nearpick::internal {
 namespace {
 
 constexpr const char* kNoGuarantee = ", so the cap on overload is not guaranteed";
-
-// An even share of all traffic among the usable endpoints, as a part of the pool's traffic.
-double EvenShareIn(Planner& planner, const PendingPool& pool, const RowSet& kept) {
-  const auto usable = [&](const RowSet& set) {
-    return SumOver(HealthMask::Usable(), planner.Count(set).count);
-  };
-  const std::int64_t others =
-      pool.eligible != nullptr ? usable(*pool.eligible) - usable(pool.set) : 0;
-  return 1 / (static_cast<double>(others + usable(kept)) * pool.traffic);
-}
 
 // The demand, or if there is none the guess that stands in for it.
 struct Sources {
@@ -70,7 +61,8 @@ class NearestStage final : public CompiledStage {
     if (node.surveyed != nullptr || node.grade >= BestHealth::kPanic) return node;
     Doubts doubts;
     const auto [sources, guess] = SourcesFor(walk);
-    if (CapacityAllocation* allocation = AllotmentFor(walk, pool, *sources, guess, node, doubts)) {
+    CapacityAllocation* allocation = AllotmentFor(walk, pool, *sources, guess, node, doubts);
+    if (allocation != nullptr) {
       if (Divides(node)) Warn(walk, "later stages divide its pools again", kNoGuarantee);
       SalvageRemovals(node.children[0], node.removals);
       node.children.clear();
@@ -78,7 +70,7 @@ class NearestStage final : public CompiledStage {
     }
     const bool has_reports = reads().loads && walk.planner().cluster().loads != nullptr;
     if (!has_reports || !ApplyFeedback(walk, pool, next, {levels_, names_, reaches_anywhere_},
-                                       {max_overload_, spill_above_}, node)) {
+                                       {max_overload_, spill_above_}, allocation, node)) {
       for (const std::string& doubt : doubts) Warn(walk, doubt);
     }
     return node;
@@ -191,7 +183,8 @@ class NearestStage final : public CompiledStage {
     fair.set = whole.kept;
     fair.serves = HealthMask::Only(static_cast<Health>(whole.grade));
     fair.weights = pool.weights;
-    const double even = planner.ramp().active() ? EvenShareIn(planner, pool, whole.kept) : 0;
+    const double even =
+        planner.ramp().active() ? EvenShares(planner, pool, whole.kept).by_number() : 0;
     const std::string key =
         absl::StrCat("pool ", fair.serves.bits(), " ", std::bit_cast<std::uint64_t>(even), " ",
                      reinterpret_cast<std::uintptr_t>(pool.weights), " ", members, " ", guess);

@@ -139,11 +139,8 @@ void DivideIntoEndpoints(const Planner& planner, const FairShares& fair,
   found.by_endpoint = true;
 }
 
-}  // namespace
-
-ReportedPlaces FindReportedPlaces(const Planner& planner, const Client& client,
-                                  const NearestLevels& levels, const FairShares& fair,
-                                  std::span<const double> planned) {
+ReportedPlaces FindPlaces(const Planner& planner, const Client& client, const NearestLevels& levels,
+                          const FairShares& fair, std::span<const double> planned) {
   const EndpointSet& endpoints = planner.endpoint_set();
   Rows left;
   for (Row row = 0; row < fair.by_row.size(); ++row) {
@@ -203,6 +200,9 @@ ReportedPlaces FindReportedPlaces(const Planner& planner, const Client& client,
   return found;
 }
 
+// Fits the places of a sample to those of the `whole` pool that it was taken from. A zone counts in
+// the mean by its size there. And since clients with different samples load a zone unevenly, which
+// its average hides, each endpoint of a small sample becomes a place of its own.
 void TakeAsSample(const Planner& planner, const FairShares& fair, std::span<const double> planned,
                   const ReportedPlaces& whole, ReportedPlaces& found) {
   // The places that the sample has stand for those of their ring that it lacks.
@@ -221,6 +221,46 @@ void TakeAsSample(const Planner& planner, const FairShares& fair, std::span<cons
   std::size_t size = 0;
   for (const ReportedPlaces::Pool& pool : found.pools) size += pool.rows.size();
   if (size <= kMostEndpointsAsPlaces) DivideIntoEndpoints(planner, fair, planned, found);
+}
+
+}  // namespace
+
+FairShares FairSharesOf(const Planner& planner, const RowSet& set, Health served,
+                        const Weights* own) {
+  Rows scratch;
+  const Rows& rows = set.List(scratch);
+  const LeafWeights weights(planner, HealthMask::Only(served), own);
+  const WeightSums sums = weights.Sum(rows);
+  const Blend blend = weights.BlendFor(sums);
+  const double warmest = blend.full + blend.ramped * (planner.ramp().active() ? sums.warmest : 1);
+  FairShares fair = {std::vector<double>(planner.endpoint_set().size()),
+                     {blend.full / warmest, blend.ramped / warmest},
+                     sums.full * warmest,
+                     sums.ramped < sums.full};
+  weights.Add(rows, blend, fair.by_row);
+  return fair;
+}
+
+std::vector<std::span<const Row>> ReportedPlaces::RowsByPlace() const {
+  std::vector<std::span<const Row>> rows;
+  for (const Pool& pool : pools) {
+    const std::size_t size = by_endpoint ? 1 : pool.rows.size();
+    for (std::size_t i = 0; i < pool.rows.size(); i += size) rows.emplace_back(&pool.rows[i], size);
+  }
+  return rows;
+}
+
+ReportedPlaces FindReportedPlaces(const Planner& planner, const Client& client,
+                                  const PendingPool& pool, Health served,
+                                  const NearestLevels& levels, const FairShares& fair,
+                                  std::span<const double> planned) {
+  ReportedPlaces found = FindPlaces(planner, client, levels, fair, planned);
+  if (const PendingPool* whole = pool.sampled_from) {
+    const FairShares all = FairSharesOf(planner, whole->set, served, whole->weights);
+    TakeAsSample(planner, fair, planned, FindPlaces(planner, client, levels, all, all.by_row),
+                 found);
+  }
+  return found;
 }
 
 }  // namespace nearpick::internal

@@ -9,6 +9,7 @@
 
 #include "nearpick/stages.h"
 #include "plan/engine/planner.h"
+#include "plan/engine/walk.h"
 #include "plan/engine/weights.h"
 #include "plan/stages/nearest/spill_controller.h"
 
@@ -25,13 +26,20 @@ struct FairShares {
   Blend of_warmest;  // Gives, from its warmth, what an endpoint takes for its weight beside the
                      // warmest.
   double lifted;     // The factor by which others' ramps raise the warmest one's share.
+  bool ramps;        // Some endpoint is below its full weight.
 };
+
+// Of the endpoints in `set` that are `served`. `own` are the pool's weights, and may be null.
+FairShares FairSharesOf(const Planner& planner, const RowSet& set, Health served,
+                        const Weights* own);
 
 struct ReportedPlaces {
   struct Pool {
     std::string name;
     Rows rows;  // The endpoints that it serves.
   };
+
+  std::vector<std::span<const Row>> RowsByPlace() const;
 
   std::vector<Pool> pools;
   // One for each pool, or if `by_endpoint` for each row of each pool, in the same order.
@@ -40,16 +48,12 @@ struct ReportedPlaces {
   std::vector<std::string> ring_names;
 };
 
-// `planned` has each row's share without reports. O(endpoints).
+// `fair` has the shares of the pool's `served` endpoints, and `planned` each row's share without
+// reports. O(endpoints).
 ReportedPlaces FindReportedPlaces(const Planner& planner, const Client& client,
+                                  const PendingPool& pool, Health served,
                                   const NearestLevels& levels, const FairShares& fair,
                                   std::span<const double> planned);
-
-// Fits the places of a sample to those of the `whole` pool that it was taken from. A zone counts in
-// the mean by its size there. And since clients with different samples load a zone unevenly, which
-// its average hides, each endpoint of a small sample becomes a place of its own.
-void TakeAsSample(const Planner& planner, const FairShares& fair, std::span<const double> planned,
-                  const ReportedPlaces& whole, ReportedPlaces& found);
 
 // The controller's measure of time.
 inline double SecondsOf(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }

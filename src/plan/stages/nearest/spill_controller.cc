@@ -102,9 +102,6 @@ class SpillController::Step {
       MoveWeights(ring);
     }
     Divide();
-    if (options_.most_lifted) {
-      for (const Ring& ring : std::span(rings_).subspan(1)) LimitLift(ring, *options_.most_lifted);
-    }
     GiveSilentPlacesTheirShare();
     Probe();
     return Conclude();
@@ -267,11 +264,7 @@ class SpillController::Step {
   void FollowCapacity(Ring& ring) {
     const double growth = ring.capacity / std::exchange(ring.state->capacity, ring.capacity);
     if (&ring == &rings_.back()) return;
-    double factor = growth;
-    if (growth < 1 && ring.load && *ring.load < Limit(ring)) {
-      factor = std::min(1.0, growth * Limit(ring) / *ring.load);
-    }
-    ring.state->keep = std::min(ring.state->keep * factor, 1.0);
+    ring.state->keep = KeepAfterGrowth(ring.state->keep, growth, ring.load, Limit(ring));
   }
 
   void MoveKeep(Ring& ring) {
@@ -388,25 +381,6 @@ class SpillController::Step {
     }
   }
 
-  // The weights were learned on a smaller spill, and can send nearly all of a ramp's to one place.
-  // What that is refused goes to the places of its domain that have room, which is always enough.
-  static void LimitLift(const Ring& ring, double fair_shares) {
-    const double scale = fair_shares / Capacity(ring.domain);
-    const auto room = [&](const Member& each) {
-      return std::max(scale * each.place->capacity - each.share, 0.0);
-    };
-    const double all_room = Sum(ring.domain, room);
-    if (all_room == 0) return;
-    double refused = 0;
-    for (Member& member : ring.members) {
-      const double most =
-          std::max({scale * member.place->capacity, member.place->planned, member.state->share});
-      refused += std::max(member.share - most, 0.0);
-      member.share = std::min(member.share, most);
-    }
-    for (Member& member : ring.domain) member.share += refused * (room(member) / all_room);
-  }
-
   // If every client gives a place its fair share, it is not overloaded, whatever the demand.
   void GiveSilentPlacesTheirShare() {
     for (const Ring& ring : rings_) {
@@ -492,6 +466,11 @@ class SpillController::Step {
   std::optional<double> mean_;
   bool is_light_ = false;  // The nearest ring is under spillAbove, so the others do not matter.
 };
+
+double KeepAfterGrowth(double keep, double growth, std::optional<double> load, double limit) {
+  if (growth < 1 && load && *load < limit) growth = std::min(1.0, growth * limit / *load);
+  return std::min(keep * growth, 1.0);
+}
 
 double SpillController::Hold() const {
   return std::clamp(3 * usual_gap_, kShortestHold, kLongestHold);

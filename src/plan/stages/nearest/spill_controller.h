@@ -30,8 +30,6 @@ class SpillController {
   struct Options {
     double max_overload = 0;
     double spill_above = 0;
-    // During a capped ramp: the fair shares, at least 1, to which a spill may lift a place.
-    std::optional<double> most_lifted = {};
   };
 
   struct Place {
@@ -101,6 +99,10 @@ class SpillController {
   double damping_ = 1;  // Divides the gain.
   Swings swings_;
 };
+
+// What a ring keeps once its part of the capacity has changed by the factor `growth`. One that is
+// under the `limit` uses up that room first.
+double KeepAfterGrowth(double keep, double growth, std::optional<double> load, double limit);
 
 }  // namespace nearpick::internal
 
