@@ -66,6 +66,23 @@ void RegisterFleet(const char* name, const std::vector<AnyStage>& stages, bool n
   }
 }
 
+// The primaries are all new, so they pass traffic on to the backups, which are half of the fleet.
+void RegisterRamp(const char* name, const std::vector<AnyStage>& stages) {
+  for (const std::size_t nodes : {500, 5'000}) {
+    Register(absl::StrCat("fleet-", name, "/", nodes), [=](benchmark::State& state) {
+      const absl::Time now = absl::FromUnixSeconds(1'800'000'000);
+      Cluster cluster = MakeCluster(nodes, /*node_hints=*/false);
+      for (std::size_t i = 0; i < cluster.endpoints.size(); ++i) {
+        cluster.endpoints[i].priority = i % 2;
+        if (i % 2 == 0) cluster.endpoints[i].ready_at = now - absl::Milliseconds(i * 7919 % 30'000);
+      }
+      const Policy policy = {.stages = stages, .slow_start = {.window = absl::Seconds(60)}};
+      const FleetInput input = {cluster.endpoints, policy, cluster.demand, {}, now};
+      MeasureCall(state, [&] { return PlanFleet(input); });
+    });
+  }
+}
+
 // The client's zone has a tenth of the endpoints and half the demand, so it uses all of them.
 Selector NearestSelector(const Weights& weights) {
   std::vector<Endpoint> endpoints(weights.size());
@@ -100,6 +117,8 @@ Selector NearestSelector(const Weights& weights) {
   RegisterFleet("keys", {TopologyKeys{nearest.order}});
   RegisterFleet("nearest", {nearest});
   RegisterFleet("local-nearest", {local, nearest});
+  RegisterRamp("ramp-same-node", {PreferSameNode()});
+  RegisterRamp("ramp-nearest", {nearest});
   for (const std::size_t nodes : {500, 5'000}) {
     Register(absl::StrCat("plan-nearest/", nodes), [=](benchmark::State& state) {
       const Cluster cluster = MakeCluster(nodes, /*node_hints=*/false);

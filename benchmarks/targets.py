@@ -331,6 +331,8 @@ SECTIONS = {
         growth("topologyKeys", "fleet-keys"),
         growth("nearest", "fleet-nearest"),
         growth("Local, then nearest", "fleet-local-nearest"),
+        growth("preferSameNode, during a ramp", "fleet-ramp-same-node"),
+        growth("nearest, during a ramp", "fleet-ramp-nearest"),
         growth("nearest, for one client", "plan-nearest"),
     ],
     "Advice: 5,000 Services on 500 nodes over 500 on 50": [

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "base/hash_map.h"
 #include "base/text.h"
+#include "plan/engine/even_shares.h"
 #include "plan/engine/weights.h"
 
 namespace nearpick::internal {
@@ -22,19 +23,20 @@ struct WarmSpillMemo {
   HashMap<std::pair<const Rows*, const Weights*>, double> heaviest = {};
 };
 
+// The part of each of these endpoints' bounds that one unit of a tier's traffic uses up.
+struct Use {
+  RowSet set;
+  double part;
+};
+
 class WarmSpill {
  public:
   WarmSpill(Planner& planner, const PoolNode& root)
       : planner_(planner),
         memo_(planner.Shared<WarmSpillMemo>(nullptr, "warm spill",
                                             [&] { return WarmSpillMemo{LeafSums(planner)}; })),
-        cap_(WarmCap(planner.compiled().slow_start)) {
-    const Tally tally = planner.Count(root.kept);
-    for (const Health health : kUsableHealth) {
-      usable_ += static_cast<double>(tally.count[health]);
-      usable_weight_ += static_cast<double>(BaseWeightSums(planner, tally)[health]);
-    }
-  }
+        cap_(WarmCap(planner.compiled().slow_start)),
+        even_(planner, root.kept) {}
 
   // `traffic` is the node's part of all, and `unramped` what that would be with no spill.
   void Visit(PoolNode& node, double traffic, double unramped) {
@@ -102,31 +104,58 @@ class WarmSpill {
 
   // The most of all traffic that a tier can take with none of its endpoints over the cap.
   double Room(const PoolNode& tier, double unramped) {
-    // For each leaf, the part of an endpoint's bound that one unit of traffic uses up.
-    std::vector<std::pair<const RowSet*, double>> uses;
+    std::vector<Use> uses;
     ForEachActiveLeaf(tier, 1, [&](const PoolNode& leaf, double share) {
       const WeightSums sums = memo_.sums.Whole(leaf);
       const Blend blend = LeafWeights(planner_, leaf.serves, leaf.weights).BlendFor(sums);
       // All three are for one unit of weight. An even share is by number or by weight, whichever is
       // less. Weights that have the ramp in them may have used up the cap already.
       const double busiest = share * (blend.full + blend.ramped * sums.warmest);
-      const double even =
-          1 / std::max(Heaviest(leaf) * usable_, leaf.weights == nullptr ? usable_weight_ : 0);
+      const double even = std::min(even_.by_number() / Heaviest(leaf),
+                                   leaf.weights == nullptr ? even_.per_weight() : HUGE_VAL);
       const double usual = unramped * share / sums.full /
                            (leaf.weights != nullptr && leaf.weights->ramped ? cap_.value_or(1) : 1);
-      uses.emplace_back(&leaf.set, busiest / (cap_.value_or(1) * std::max(even, usual)));
+      uses.push_back({leaf.set, busiest / (cap_.value_or(1) * std::max(even, usual))});
     });
-    const double use = uses.size() == 1 ? uses[0].second : MostOfAnyEndpoint(uses);
+    const double use = MostOfAnyEndpoint(uses);
     return use > 0 ? 1 / use : HUGE_VAL;
   }
 
-  // One endpoint can be in several leaves.
-  double MostOfAnyEndpoint(const std::vector<std::pair<const RowSet*, double>>& uses) const {
+  // One endpoint can be in several leaves. A few leaves are cut into the sets of endpoints that are
+  // in the same ones, which costs a client next to nothing, as clients share their lists.
+  double MostOfAnyEndpoint(const std::vector<Use>& uses) {
+    constexpr std::size_t kFewLeaves = 12;
+    if (uses.size() > kFewLeaves) return MostOfAnyRow(uses);
+    SetStore& sets = planner_.sets();
+    std::vector<Use> cells;
+    double most = 0;
+    for (const Use& leaf : uses) {
+      RowSet rest = leaf.set;
+      for (std::size_t i = cells.size(); i-- > 0;) {
+        const Use common = {sets.Intersect(cells[i].set, leaf.set), cells[i].part + leaf.part};
+        if (common.set.empty()) continue;
+        most = std::max(most, common.part);
+        rest -= common.set;
+        cells[i].set -= common.set;
+        if (cells[i].set.empty()) {
+          cells[i] = common;
+        } else {
+          cells.push_back(common);
+        }
+      }
+      most = std::max(most, leaf.part);
+      if (!rest.empty()) cells.push_back({std::move(rest), leaf.part});
+    }
+    return most;
+  }
+
+  // The same in O(endpoints), where there would be too many pairs of sets.
+  double MostOfAnyRow(const std::vector<Use>& uses) const {
     std::vector<double> by_row(planner_.endpoint_set().size());
     double most = 0;
-    for (const auto& [set, use] : uses) {
+    for (const auto& [set, part] : uses) {
       Rows scratch;
-      for (const Row row : set->List(scratch)) most = std::max(most, by_row[row] += use);
+      for (const Row row : set.List(scratch)) most = std::max(most, by_row[row] += part);
     }
     return most;
   }
@@ -150,8 +179,7 @@ class WarmSpill {
   Planner& planner_;
   WarmSpillMemo& memo_;
   std::optional<double> cap_;
-  double usable_ = 0;
-  double usable_weight_ = 0;
+  EvenShares even_;
 };
 
 }  // namespace
