@@ -9,9 +9,9 @@ import measure
 from rows import Counter, Instructions, Locks, Ratio, Row, Spread
 
 FEWEST_RUNS = 5
-MOST_RUNS = 25
+MOST_RUNS = 19
 # A benchmark that is slow to run is not run again once it has had these and three runs.
-MOST_SECONDS = 60
+MOST_SECONDS = 40
 
 # What one process measures: a benchmark that sets counters, or several that are timed side by side.
 Trial = str | tuple[str, ...]

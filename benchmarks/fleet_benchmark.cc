@@ -51,6 +51,7 @@ Cluster MakeCluster(std::size_t nodes, bool node_hints) {
 
 template <typename Call>
 void MeasureCall(benchmark::State& state, Call call) {
+  Check(call().status());  // Warm, though a repetition may be only one call.
   nearpick_count_begin();
   for ([[maybe_unused]] auto iteration : state) Check(call().status());
   nearpick_count_end();

@@ -95,18 +95,31 @@ class RotationTable {
 };
 
 template <typename Result>
-void RotationTable::Fill(std::uint64_t cursor, const Result* results, std::span<Result> out) const {
+[[gnu::flatten]] void RotationTable::Fill(std::uint64_t cursor, const Result* results,
+                                          std::span<Result> out) const {
   // In locals, which the compiler knows that no store here changes.
   const std::uint64_t* const cells = cells_;
   const std::size_t size = size_;
   if (!has_laps()) {
-#pragma GCC unroll 4
-    for (Result& each : out) {
+    const std::uint64_t step = step_;
+    const auto give = [&](Result& each) {
       const Wide place = static_cast<Wide>(cursor) * size;
-      each = results[ChoiceOf(cells[static_cast<std::size_t>(place >> 64)] +
-                              (static_cast<std::uint64_t>(place) >> 32))];
-      cursor += kGoldenStep;
+      cursor += step;
+      __asm__("" : "+r"(cursor));  // Or GCC keeps a multiple of the step for each turn of the four.
+      const std::uint64_t sum =
+          cells[static_cast<std::size_t>(place >> 64)] + (static_cast<std::uint64_t>(place) >> 32);
+      if (static_cast<std::int64_t>(sum) < 0) [[unlikely]] {
+        each = results[Resolve(cells + size, sum)];
+        return;
+      }
+      each = results[sum >> 32];
+    };
+    // By hand, since GCC unrolls no loop that has another inside it.
+    Result* each = out.data();
+    for (const Result* const end = each + out.size() / 4 * 4; each != end; each += 4) {
+      give(each[0]), give(each[1]), give(each[2]), give(each[3]);
     }
+    for (; each != out.data() + out.size(); ++each) give(*each);
     return;
   }
   // One lap, in at most two runs of cells, and then copies of it.
