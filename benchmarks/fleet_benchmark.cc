@@ -59,7 +59,7 @@ void MeasureCall(benchmark::State& state, Call call) {
 
 void RegisterFleet(const char* name, const std::vector<AnyStage>& stages, bool node_hints = false) {
   for (const std::size_t nodes : {500, 5'000}) {
-    Register(absl::StrCat("fleet-", name, "/", nodes), [=](benchmark::State& state) {
+    RegisterSlow(absl::StrCat("fleet-", name, "/", nodes), [=](benchmark::State& state) {
       const Cluster cluster = MakeCluster(nodes, node_hints);
       const FleetInput input = {cluster.endpoints, {.stages = stages}, cluster.demand};
       MeasureCall(state, [&] { return PlanFleet(input); });
@@ -70,7 +70,7 @@ void RegisterFleet(const char* name, const std::vector<AnyStage>& stages, bool n
 // The primaries are all new, so they pass traffic on to the backups, which are half of the fleet.
 void RegisterRamp(const char* name, const std::vector<AnyStage>& stages) {
   for (const std::size_t nodes : {500, 5'000}) {
-    Register(absl::StrCat("fleet-", name, "/", nodes), [=](benchmark::State& state) {
+    RegisterSlow(absl::StrCat("fleet-", name, "/", nodes), [=](benchmark::State& state) {
       const absl::Time now = absl::FromUnixSeconds(1'800'000'000);
       Cluster cluster = MakeCluster(nodes, /*node_hints=*/false);
       for (std::size_t i = 0; i < cluster.endpoints.size(); ++i) {
@@ -121,7 +121,7 @@ Selector NearestSelector(const Weights& weights) {
   RegisterRamp("ramp-same-node", {PreferSameNode()});
   RegisterRamp("ramp-nearest", {nearest});
   for (const std::size_t nodes : {500, 5'000}) {
-    Register(absl::StrCat("plan-nearest/", nodes), [=](benchmark::State& state) {
+    RegisterSlow(absl::StrCat("plan-nearest/", nodes), [=](benchmark::State& state) {
       const Cluster cluster = MakeCluster(nodes, /*node_hints=*/false);
       const PlanInput input = {
           cluster.endpoints, {.stages = {nearest}}, cluster.demand[0].place, cluster.demand};

@@ -25,6 +25,11 @@ benchmark::internal::Benchmark* Register(const std::string& name, const Body& bo
   return registered;
 }
 
+void RegisterSlow(const std::string& name, const Body& body) {
+  benchmark::internal::Benchmark* registered = Register(name, body);
+  if (std::getenv("NEARPICK_BENCH_ITERATIONS") != nullptr) registered->Iterations(1);
+}
+
 double Seconds(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);

@@ -21,6 +21,8 @@ using Body = std::function<void(benchmark::State&)>;
 
 // If NEARPICK_BENCH_ITERATIONS is set, the benchmark runs once, for that many iterations.
 benchmark::internal::Benchmark* Register(const std::string& name, const Body& body);
+// The same, but then for one iteration.
+void RegisterSlow(const std::string& name, const Body& body);
 
 // Ends the program on an error: a figure from a failed set-up would mislead.
 void Check(const absl::Status& status);

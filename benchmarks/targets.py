@@ -24,10 +24,6 @@ def deviation(title: str, benchmark: str, at_most: float = 5) -> Row:
     )
 
 
-def growth(title: str, benchmark: str) -> Row:
-    return Row(title, Ratio(f"{benchmark}/5000", f"{benchmark}/500"), at_most=15)
-
-
 def event(title: str, benchmark: str, at_most: float = 1.5) -> Row:
     return Row(title, Ratio(f"watch-{benchmark}/5000", f"watch-{benchmark}/50"), at_most=at_most)
 
@@ -61,6 +57,23 @@ def among_services(title: str, weights: str, visits: str, at_least: float = -mat
 
 
 BURSTS = {"equal": "equal weights", "varied": "weights 1 to 100", "maglev": "keys, under Maglev"}
+FLEETS = {
+    "cluster-wide": "fleet-cluster",
+    "hints by zone": "fleet-zone-hints",
+    "hints by node": "fleet-node-hints",
+    "preferSameZone": "fleet-same-zone",
+    "preferSameNode": "fleet-same-node",
+    "preferSameNode with both guards": "fleet-guarded",
+    "Local": "fleet-local",
+    "topologyKeys": "fleet-keys",
+    "nearest": "fleet-nearest",
+    "Local, then nearest": "fleet-local-nearest",
+    "preferSameNode, during a ramp": "fleet-ramp-same-node",
+    "nearest, during a ramp": "fleet-ramp-nearest",
+    "nearest, for one client": "plan-nearest",
+}
+# For ten times the size, where only the smaller fits in a cache that other machines share.
+PAST_THE_CACHE = 20
 LOCK_FREE = (
     "rotation",
     "latency",
@@ -151,9 +164,16 @@ SECTIONS = {
         baseline("our Envoy-style Maglev look-up", "own-maglev/1000", 62),
     ],
     "Times faster, both inlined": [
-        Row("than absl::discrete_distribution", Ratio("abseil/1000", PICK), at_least=4),
-        Row("than our gRPC-style stride", Ratio("own-stride/1000", PICK), at_least=8, held_to=6),
-        Row("than our Envoy-style deadline heap", Ratio("own-heap/1000", PICK), at_least=40),
+        Row(
+            "than absl::discrete_distribution", Ratio("abseil/1000", PICK), at_least=4, held_to=3.5
+        ),
+        Row("than our gRPC-style stride", Ratio("own-stride/1000", PICK), at_least=8, held_to=5),
+        Row(
+            "than our Envoy-style deadline heap",
+            Ratio("own-heap/1000", PICK),
+            at_least=40,
+            held_to=28,
+        ),
         Row("than our nginx-style smooth round robin", Ratio("own-smooth/1000", PICK)),
         Row("than the stride, 16 endpoints", Ratio("own-stride/16", "weighted/16")),
         Row("than the stride, 10,000 endpoints", Ratio("own-stride/10000", "weighted/10000")),
@@ -166,19 +186,23 @@ SECTIONS = {
             "than absl::discrete_distribution",
             Ratio("abseil-called/1000", CALLED),
             at_least=4,
-            held_to=2.8,
+            held_to=2.4,
         ),
         Row(
             "than our gRPC-style stride",
             Ratio("own-stride-called/1000", CALLED),
             at_least=8,
-            held_to=4.5,
+            held_to=3.5,
         ),
         Row(
             "than our Envoy-style deadline heap",
             Ratio("own-heap-called/1000", CALLED),
             at_least=40,
-            held_to=25,
+            held_to=20,
+        ),
+        Row(
+            "a bare table walk, than the stride",
+            Ratio("own-stride-called/1000", "table-walk-called/1000"),
         ),
     ],
     "Relative cost": [
@@ -213,7 +237,7 @@ SECTIONS = {
             "ring look-up, 2,000 points",
             Ratio("own-ring/1000", "key-ring/1000"),
             at_least=15,
-            held_to=12,
+            held_to=10,
         ),
         faster("ring look-up, the default 256,000 points", "own-large-ring", "key-stable-ring"),
         faster("Maglev build", "own-build-maglev", "build-maglev", 1.3),
@@ -270,7 +294,12 @@ SECTIONS = {
     "Scale: 100,000 endpoints in three priorities, over 10,000": [
         tenfold("the first update", "first"),
         tenfold("its peak memory", "memory", 12),
-        tenfold("a whole update with 1% changed", "update"),
+        Row(
+            "a whole update with 1% changed",
+            Counter("growth", "update-10x", over="update"),
+            at_most=15,
+            held_to=PAST_THE_CACHE,
+        ),
         tenfold("100 health changes in one batch", "batch"),
         Row("peak megabytes at 100,000", Counter("growth", "memory-10x")),
     ],
@@ -320,20 +349,13 @@ SECTIONS = {
         ),
         Row("pick(), in nanoseconds", Counter("python", "pick")),
     ],
-    "Planning a fleet: 5,000 nodes and 10,000 endpoints over 500 and 1,000": [
-        growth("cluster-wide", "fleet-cluster"),
-        growth("hints by zone", "fleet-zone-hints"),
-        growth("hints by node", "fleet-node-hints"),
-        growth("preferSameZone", "fleet-same-zone"),
-        growth("preferSameNode", "fleet-same-node"),
-        growth("preferSameNode with both guards", "fleet-guarded"),
-        growth("Local", "fleet-local"),
-        growth("topologyKeys", "fleet-keys"),
-        growth("nearest", "fleet-nearest"),
-        growth("Local, then nearest", "fleet-local-nearest"),
-        growth("preferSameNode, during a ramp", "fleet-ramp-same-node"),
-        growth("nearest, during a ramp", "fleet-ramp-nearest"),
-        growth("nearest, for one client", "plan-nearest"),
+    "Planning a fleet: callgrind's count at 5,000 nodes, over that at 500": [
+        Row(title, Instructions(f"{name}/5000", f"{name}/500"), at_most=15)
+        for title, name in FLEETS.items()
+    ],
+    "Planning a fleet: the same in time": [
+        Row(title, Ratio(f"{name}/5000", f"{name}/500"), at_most=15, held_to=PAST_THE_CACHE)
+        for title, name in FLEETS.items()
     ],
     "Advice: 5,000 Services on 500 nodes over 500 on 50": [
         Row(

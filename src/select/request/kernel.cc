@@ -91,8 +91,13 @@ template <Kernel::First first, Kernel::Rival rival>
     pool = &snapshot.pools.At(NextCoarseRandom(picker.random_));
     record = &(*pool)[member = DrawMember(*pool, picker.random_)];
   } else {
-    member = kTakesTurns ? snapshot.table.ChoiceOf(picker.Advance())
-                         : snapshot.table.At(NextRandom(picker.random_));
+    if constexpr (first == First::kEvenTurn) {
+      member = static_cast<Member>(Below(picker.cursor_, picker.cell_count_));  // Its own cell.
+      picker.Advance();
+    } else {
+      member = kTakesTurns ? snapshot.table.ChoiceOf(picker.Advance())
+                           : snapshot.table.At(NextRandom(picker.random_));
+    }
     if (rival != Rival::kNone) pool = snapshot.pools.only();  // Whose members are the choices.
     record = &LiveEndpoint::Of(*snapshot.choices.endpoints[member]);
   }
@@ -114,7 +119,7 @@ template <Kernel::First first, Kernel::Rival rival>
       };
       const bool wins =
           rival == Rival::kLighter && is_even
-              ? theirs / RequestCounter::kInFlight < ours / RequestCounter::kInFlight
+              ? theirs < ours / RequestCounter::kInFlight * RequestCounter::kInFlight
               : Beats<kIsTimed>({*challenger, share(other), theirs}, {*record, share(member), ours},
                                 now, snapshot.latency_rate);
       record = Either(wins, challenger, record);
@@ -194,8 +199,9 @@ Picker::Acquirer Kernel::ForServed(const Snapshot& snapshot, bool has_key) {
                                          : Run<First::kKey, Rival::kNone>;
   }
   if (!picker.compares()) {
-    return picker.draw == kRandom ? Run<First::kRandom, Rival::kNone>
-                                  : Run<First::kTurn, Rival::kNone>;
+    if (picker.draw == kRandom) return Run<First::kRandom, Rival::kNone>;
+    return snapshot.table.is_even() ? Run<First::kEvenTurn, Rival::kNone>
+                                    : Run<First::kTurn, Rival::kNone>;
   }
   if (picker.choices > 2 || picker.is_better != (is_timed ? IsCheaper : IsLighter)) return in_full;
   return is_timed ? Comparing<Rival::kTimed>(snapshot) : Comparing<Rival::kLighter>(snapshot);
@@ -207,7 +213,7 @@ Picker::Acquirer Kernel::Comparing(const Snapshot& snapshot) {
   if (snapshot.picker.draw == PickerSpec::Draw::kRandom || only == nullptr) {
     return Run<First::kInPool, rival>;
   }
-  return only->is_even ? Run<First::kEvenTurn, rival> : Run<First::kTurn, rival>;
+  return snapshot.table.is_even() ? Run<First::kEvenTurn, rival> : Run<First::kTurn, rival>;
 }
 
 }  // namespace nearpick::internal

@@ -21,7 +21,7 @@ class Kernel {
  private:
   enum class First : std::uint8_t {
     kTurn,      // The rotation's, over all pools.
-    kEvenTurn,  // The same, where there is one pool and its shares are equal.
+    kEvenTurn,  // The same, where all shares are equal.
     kRandom,    // The same table, at random.
     kInPool,    // A pool at random, and then one of its members.
     kKey,       // The key's pool and member.
