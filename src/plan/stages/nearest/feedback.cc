@@ -105,9 +105,10 @@ std::string DescribeDecision(const ReportedPlaces& found, const Decision& decisi
   return "by load reports: " + absl::StrJoin(remarks, "; ");
 }
 
-// Replaces the children of `node`. `way_back` is as in FeedbackRamp::Limits, or empty.
+// Replaces the children of `node`, and takes the rows out of `found`. `way_back` is as in
+// FeedbackRamp::Limits, or empty.
 void MakePlacePools(Walk& walk, const PendingPool& pool, const RemainingStages& next,
-                    ReportedPlaces found, const Decision& decision,
+                    ReportedPlaces& found, const Decision& decision,
                     std::span<const double> way_back, PoolNode& node) {
   Planner& planner = walk.planner();
   // A stage that stood aside has only its one child's record of what later stages removed.
@@ -178,7 +179,7 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
       usual.places.emplace_back().share = share;
     }
     node.why = "by load reports, as before the ramp";
-    MakePlacePools(walk, pool, next, std::move(seen.found), usual, {}, node);
+    MakePlacePools(walk, pool, next, seen.found, usual, {}, node);
     return true;
   }
 
@@ -224,7 +225,7 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
       std::ranges::any_of(limits.way_back, [](double way) { return way > 0; })) {
     node.why += "; maxWarmOverload limits what the ramp moves";
   }
-  MakePlacePools(walk, pool, next, std::move(seen.found), *decision, limits.way_back, node);
+  MakePlacePools(walk, pool, next, seen.found, *decision, limits.way_back, node);
   return decision->is_decided;
 }
 
