@@ -84,7 +84,7 @@ class Figures:
 
     def nanoseconds(self) -> dict[str, list[float]]:
         """Of an iteration of each timed benchmark, in each of its runs."""
-        times = defaultdict(list)
+        times: dict[str, list[float]] = defaultdict(list)
         for trial, runs in self.runs.items():
             for name in trial if isinstance(trial, tuple) else ():
                 times[name] += [run[name] for run in runs if not math.isnan(run[name])]

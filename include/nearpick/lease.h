@@ -9,6 +9,7 @@
 
 #include "absl/time/time.h"
 #include "nearpick/endpoint.h"
+#include "nearpick/internal/ticket.h"
 #include "nearpick/load_report.h"
 
 namespace nearpick {
@@ -16,12 +17,11 @@ class Picker;
 namespace internal {
 class Adviser;
 class EndpointSearch;
-struct RequestCounter;
 
 // What a request is given. Two words, so that it is returned in registers.
 struct Grant {
   const Endpoint* endpoint = nullptr;
-  std::uintptr_t ticket = 0;  // Where it is counted; select/request/ticket.h describes it.
+  std::uintptr_t ticket = 0;  // Where it is counted.
 };
 }  // namespace internal
 
@@ -64,12 +64,20 @@ class Lease {
   const Endpoint* endpoint() const { return endpoint_; }
   explicit operator bool() const { return endpoint_ != nullptr; }
   // The same as endpoint()->user_data.get(), with one cache miss fewer. Null if it is empty.
-  void* user_data() const;
+  void* user_data() const {
+    return endpoint_ != nullptr ? internal::ticket::CounterOf(ticket_).user_data : nullptr;
+  }
 
   // Reports the outcome and ends the Lease; does nothing if it has ended. Without a latency,
   // peakEwma takes the time since Acquire(). Allocates nothing, and a success takes no lock. A
   // failure only marks an ejection as due.
-  void Finish(bool ok = true);
+  void Finish(bool ok = true) {
+    if (endpoint_ == nullptr) return;
+    if (ok && (ticket_ & internal::ticket::kFlags) == 0) [[likely]] {
+      return Succeed(internal::ticket::CounterAt(ticket_));
+    }
+    End(static_cast<Verdict>(ok), kNoLatency);
+  }
   void Finish(bool ok, absl::Duration latency);
   // The same, with the load that the response reported. That adds a few stores, and no lock.
   void Finish(bool ok, const LoadReport& load);
@@ -122,7 +130,15 @@ class Lease {
   // Returns the ticket of an ended Lease. It is not given `this`, so that a temporary Lease can
   // stay in registers.
   static std::uintptr_t Abandon(internal::Grant grant, std::int64_t acquired_at);
-  void Succeed(internal::RequestCounter& counter);
+  // For a Lease that has no flags.
+  [[gnu::always_inline]] void Succeed(internal::RequestCounter& counter) {
+    const std::uint64_t fingerprint = counter.fingerprint;
+    if (!counter.TryLeaveWithSuccess()) [[unlikely]] {
+      return End(kSuccess, kNoLatency);
+    }
+    endpoint_ = nullptr;
+    ticket_ = fingerprint;
+  }
   void End(Verdict verdict, std::int64_t latency);
   void Record(Verdict verdict, std::int64_t latency, bool ends);
 

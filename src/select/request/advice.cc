@@ -4,9 +4,9 @@
 #include <cmath>
 #include <memory>
 
+#include "nearpick/internal/ticket.h"
 #include "nearpick/lease.h"
 #include "select/request/snapshot.h"
-#include "select/request/ticket.h"
 
 namespace nearpick {
 namespace internal {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "select/request/ticket.h"
+#include "nearpick/internal/ticket.h"
 
 namespace nearpick::internal {
 

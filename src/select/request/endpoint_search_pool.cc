@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include "nearpick/internal/ticket.h"
 #include "select/request/endpoint_search.h"
 #include "select/request/rendezvous.h"
-#include "select/request/ticket.h"
 
 namespace nearpick::internal {
 namespace {

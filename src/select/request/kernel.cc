@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "base/random.h"
+#include "nearpick/internal/ticket.h"
 #include "pickers/peak_ewma.h"
 #include "select/request/endpoint_search.h"
-#include "select/request/ticket.h"
 
 namespace nearpick::internal {
 namespace {

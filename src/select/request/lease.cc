@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "select/request/ticket.h"
+#include "nearpick/internal/ticket.h"
 #include "select/state/live_endpoint.h"
 
 namespace nearpick {
@@ -50,28 +50,6 @@ template <typename... Outcome>
 }
 
 }  // namespace
-
-void* Lease::user_data() const {
-  return endpoint_ != nullptr ? ticket::CounterOf(ticket_).user_data : nullptr;
-}
-
-// For a Lease that has no flags.
-[[gnu::always_inline]] inline void Lease::Succeed(RequestCounter& counter) {
-  const std::uint64_t fingerprint = counter.fingerprint;
-  if (!counter.TryLeaveWithSuccess()) [[unlikely]] {
-    return End(kSuccess, kNoLatency);
-  }
-  endpoint_ = nullptr;
-  ticket_ = fingerprint;
-}
-
-void Lease::Finish(bool ok) {
-  if (endpoint_ == nullptr) return;
-  if (ok && (ticket_ & ticket::kFlags) == 0) [[likely]] {
-    return Succeed(ticket::CounterAt(ticket_));
-  }
-  End(static_cast<Verdict>(ok), kNoLatency);
-}
 
 void Lease::Finish(bool ok, absl::Duration latency) {
   if (endpoint_ == nullptr) return;

@@ -23,11 +23,11 @@
 
 #include "base/fork.h"
 #include "nearpick/endpoint.h"
+#include "nearpick/internal/request_counter.h"
 #include "select/state/latency_estimate.h"
 #include "select/state/load_slot.h"
 #include "select/state/outcome_stats.h"
 #include "select/state/packed_endpoint.h"
-#include "select/state/request_counter.h"
 #include "select/state/selector_shared.h"
 
 namespace nearpick::internal {

@@ -1,7 +1,8 @@
-// The one cache line that a request writes.
+// The one cache line that a request writes. No part of the interface: it is installed only so that
+// Lease::Finish() can be inlined.
 
-#ifndef NEARPICK_SRC_SELECT_STATE_REQUEST_COUNTER_H_
-#define NEARPICK_SRC_SELECT_STATE_REQUEST_COUNTER_H_
+#ifndef NEARPICK_INTERNAL_REQUEST_COUNTER_H_
+#define NEARPICK_INTERNAL_REQUEST_COUNTER_H_
 
 #include <atomic>
 #include <cstdint>
@@ -78,4 +79,4 @@ struct alignas(64) RequestCounter {
 
 }  // namespace nearpick::internal
 
-#endif  // NEARPICK_SRC_SELECT_STATE_REQUEST_COUNTER_H_
+#endif  // NEARPICK_INTERNAL_REQUEST_COUNTER_H_

@@ -1,12 +1,13 @@
 // A Lease's ticket: the address of its RequestCounter, with flags in the bits that alignment leaves
-// free. Most Leases have none, so one test tells that the count is all there is to end.
+// free. Most Leases have none, so one test tells that the count is all there is to end. No part of
+// the interface.
 
-#ifndef NEARPICK_SRC_SELECT_REQUEST_TICKET_H_
-#define NEARPICK_SRC_SELECT_REQUEST_TICKET_H_
+#ifndef NEARPICK_INTERNAL_TICKET_H_
+#define NEARPICK_INTERNAL_TICKET_H_
 
 #include <cstdint>
 
-#include "select/state/request_counter.h"
+#include "nearpick/internal/request_counter.h"
 
 namespace nearpick::internal::ticket {
 
@@ -31,4 +32,4 @@ inline RequestCounter& CounterOf(std::uintptr_t ticket) { return CounterAt(ticke
 
 }  // namespace nearpick::internal::ticket
 
-#endif  // NEARPICK_SRC_SELECT_REQUEST_TICKET_H_
+#endif  // NEARPICK_INTERNAL_TICKET_H_
