@@ -8,6 +8,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -452,12 +453,18 @@ class ModelRun {
   std::vector<Held> held_;
 };
 
-TEST(Model, ASelectorFollowsItThroughRandomHistories) {
+#ifdef __SANITIZE_THREAD__
+constexpr int kModelSeeds = 3;  // On each thread. TSan makes a step far slower.
+#else
+constexpr int kModelSeeds = 15;
+#endif
+
+void FollowHistories(int first_seed) {
   int ejections = 0;
   int spills = 0;
   int sessions = 0;
   int placements = 0;
-  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+  for (int seed = first_seed; seed < first_seed + kModelSeeds; ++seed) {
     ModelRun run(seed);
     for (int step = 0; step < 400; ++step) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", step " << step);
@@ -469,10 +476,17 @@ TEST(Model, ASelectorFollowsItThroughRandomHistories) {
     sessions += run.sessions_seen;
     placements += run.placements_seen;
   }
-  EXPECT_GT(ejections, 100);
-  EXPECT_GT(spills, 100);
-  EXPECT_GT(sessions, 100);
-  EXPECT_GT(placements, 100);
+  EXPECT_GT(ejections, 4 * kModelSeeds);
+  EXPECT_GT(spills, 4 * kModelSeeds);
+  EXPECT_GT(sessions, 4 * kModelSeeds);
+  EXPECT_GT(placements, 4 * kModelSeeds);
+}
+
+// On two threads, so that TSan sees any state that separate Selectors share.
+TEST(Model, ASelectorFollowsItThroughRandomHistories) {
+  std::thread other(FollowHistories, 1 + kModelSeeds);
+  FollowHistories(1);
+  other.join();
 }
 
 }  // namespace
