@@ -154,6 +154,8 @@ SECTIONS = {
         Row("weighted, under nearest", Instructions("nearest/1000"), at_most=30),
         Row("roundRobin", Instructions("round-robin/1000"), at_most=30),
         Row("random", Instructions("random/1000")),
+        Row("a key, under Maglev", Instructions("key-maglev/1000"), at_most=35),
+        Row("a key, in a ring of 2,000 points", Instructions("key-ring/1000"), at_most=35),
     ],
     "Instructions in the baselines": [
         Row("bare table walk", Instructions("table-walk/1000")),
@@ -232,7 +234,7 @@ SECTIONS = {
         faster("a Maglev lease, 16 endpoints", "own-request-maglev", "request-maglev", 1.3, 16),
         faster("the same, 1,000 endpoints", "own-request-maglev", "request-maglev", 1.3),
         faster("the same, 10,000 endpoints", "own-request-maglev", "request-maglev", size=10_000),
-        faster("Maglev look-up", "own-maglev", "key-maglev", 6),
+        Row("Maglev look-up", Ratio("own-maglev/1000", "key-maglev/1000"), at_least=6, held_to=4),
         Row(
             "ring look-up, 2,000 points",
             Ratio("own-ring/1000", "key-ring/1000"),
