@@ -63,7 +63,8 @@ class Figures:
         if isinstance(row.figure, Counter) and not row.figure.is_timed:
             return done == 0
         values = self.of(row)
-        return len(values) < FEWEST_RUNS or len({row.passes(value) for value in values}) > 1
+        verdicts = {(row.is_met(value), row.passes(value)) for value in values}
+        return len(values) < FEWEST_RUNS or len(verdicts) > 1
 
     def of(self, row: Row) -> list[float]:
         """One value a run, but for those in which the threads had no core each."""
