@@ -97,26 +97,32 @@ bool Snapshot::KeepsSessions(Row row) const {
 bool Snapshot::IsWithinBound(const LivePool& pool, Member member) const {
   if (picker.load_bound == 0 || pool.share == 0) return true;
   const auto held = static_cast<double>(RequestCounter::InFlight(pool[member].counter().Load()));
+  const double served = sheds ? 1 - plan.dropped() : 1;  // Shares are of dropped requests too.
   const auto fits_among = [&](std::int64_t total) {
     const double due = static_cast<double>(total + 1) * pool.share * pool.shares[member];
-    return held < due * picker.load_bound * (1 - 1e-12);
+    return held * served < due * picker.load_bound * (1 - 1e-12);
   };
-  // The Selector's total would include requests to endpoints that this Plan does not use.
-  if (choices.size() < endpoint_set().size()) {
-    constexpr std::int64_t kEndpointsPerAsk = 8;
-    if (--recount.asks_left <= 0) {
-      recount.asks_left = std::ssize(choices.endpoints) / kEndpointsPerAsk;
-      recount.in_flight = InFlightOn(choices.endpoints);
-    }
-    return fits_among(recount.in_flight);
-  }
   const std::int64_t bounded = parts.ledger->bounded_in_flight.load(std::memory_order_relaxed);
+  if (recount.has_others.load(std::memory_order_relaxed)) {
+    // Requests that end pay for a count too, or the total of a past burst would loosen the bound.
+    constexpr std::int64_t kEndpointsPerRequest = 8;
+    const std::int64_t lag = std::ssize(choices.endpoints) / kEndpointsPerRequest;
+    if (--recount.asks_left <= 0 || bounded < recount.bounded - lag) {
+      const std::int64_t total = InFlightOn(choices.endpoints);
+      recount.total = total;
+      recount.bounded = bounded;
+      const bool has_others = choices.size() < endpoint_set().size() || total < bounded;
+      recount.asks_left = has_others ? lag : 0;
+      if (!has_others) recount.has_others = false;
+    }
+    return fits_among(recount.total);
+  }
   if (fits_among(bounded)) return true;
   if (--recount.asks_left <= 0) {
     recount.asks_left = std::ssize(choices.endpoints);
-    recount.in_flight = std::max<std::int64_t>(InFlightOn(choices.endpoints) - bounded, 0);
+    recount.unbounded = std::max<std::int64_t>(InFlightOn(choices.endpoints) - bounded, 0);
   }
-  return fits_among(bounded + recount.in_flight);
+  return fits_among(bounded + recount.unbounded);
 }
 
 const LivePool* Snapshot::PoolOf(Row row) const {

@@ -38,12 +38,15 @@ struct Census {
   std::atomic<std::int64_t> standby_room = 0;  // On the others.
 };
 
-// The requests in flight that bounded load counts only once enough asks have paid for it. If every
-// endpoint has a share, they are those that SelectorShared::bounded_in_flight leaves out, from
-// another View or an earlier policy. Otherwise they are all that are on the endpoints with a share.
+// The requests in flight that bounded load counts only once enough asks have paid for it.
 struct Recount {
   std::atomic<std::int64_t> asks_left = 0;
-  std::atomic<std::int64_t> in_flight = 0;
+  // Whether SelectorShared::bounded_in_flight may include requests on endpoints that have no share,
+  // or were removed. While it may, `total` stands in for it.
+  std::atomic<bool> has_others = true;
+  std::atomic<std::int64_t> total = 0;      // On the endpoints with a share,
+  std::atomic<std::int64_t> bounded = 0;    // and the Selector's figure at that time.
+  std::atomic<std::int64_t> unbounded = 0;  // From another View or an earlier policy.
 };
 
 // Shared by all the Pickers of a View. Thread-safe, and what it answers never changes. Make and

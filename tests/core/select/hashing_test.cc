@@ -353,6 +353,51 @@ TEST(BoundedLoad, RequestsToOtherEndpointsDoNotLoosenAViewsBound) {
       Bounded());
 }
 
+TEST(BoundedLoad, RequestsOnRemovedEndpointsDoNotLoosenTheBound) {
+  ForEachPicker(
+      [](const AnyPicker& kind) {
+        Rig rig({.picker = kind}, "old*4");
+        Picker picker = rig.selector.NewPicker();
+        std::vector<Lease> lingering = Hold(picker, 4000);
+        rig.Update("new*4");
+        const std::string home = Who(picker.Pick({.key = "hot"}));
+        EXPECT_EQ(TallyOf(Hold(picker, 200, {.key = "hot"}))[home], 63);
+        lingering.clear();
+        EXPECT_EQ(TallyOf(Hold(picker, 200, {.key = "hot"}))[home], 63);
+      },
+      Bounded());
+}
+
+TEST(BoundedLoad, ABurstThatHasEndedDoesNotLoosenTheBound) {
+  ForEachPicker(
+      [](const AnyPicker& kind) {
+        Rig rig({.picker = kind}, "a*160; down unhealthy");
+        Picker picker = rig.selector.NewPicker();
+        const std::string home = Who(picker.Pick({.key = "hot"}));
+        // Bursts of several sizes end at different points between two counts.
+        for (int burst = 2000; burst < 2004; ++burst) {
+          Hold(picker, burst).clear();
+          EXPECT_EQ(TallyOf(Hold(picker, 20, {.key = "hot"}))[home], 1);
+        }
+      },
+      Bounded());
+}
+
+TEST(BoundedLoad, DroppedRequestsDoNotTightenTheBound) {
+  ForEachPicker(
+      [](const AnyPicker& kind) {
+        Rig rig({.stages = {Drop{.5}}, .picker = kind}, "a*4");
+        Picker picker = rig.selector.NewPicker();
+        std::vector<Lease> hot = Hold(picker, 600, {.key = "hot"});
+        std::erase_if(hot, [](const Lease& lease) { return !lease; });
+        double most = 0;
+        for (const auto& [identity, count] : TallyOf(hot)) most = std::max<double>(most, count);
+        EXPECT_GT(hot.size(), 200U);
+        EXPECT_EQ(most, std::ceil(1.25 * static_cast<double>(hot.size()) / 4));
+      },
+      Bounded());
+}
+
 TEST(Hashing, WeightsWhoseSumWrapsStillDivideEvenly) {
   ForEachPicker(
       [](const AnyPicker& kind) {
