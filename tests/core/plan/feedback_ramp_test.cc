@@ -1,6 +1,7 @@
 // Slow start's cap under load reports. A fleet with slow start runs beside its twin with none.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -128,9 +129,12 @@ double WorstLift(const std::vector<Endpoint>& fleet, ReportingFleet& real, Repor
 TEST(FeedbackRamp, NoTickLiftsAWarmEndpointPastTheCapInRandomFleets) {
   constexpr int kSettling = 40;
   constexpr double kDriftOfTwin = 0.02;
+  // In three of these, added capacity makes an aperture begin. In 267 it leaves the others looking
+  // overloaded.
+  constexpr std::array kRareRounds = {187, 267, 307, 387};
   std::mt19937 random(13);
   int at_the_cap = 0;
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round <= kRareRounds.back(); ++round) {
     SCOPED_TRACE(round);
     std::vector<double> demand(3 + random() % 3);
     for (double& each : demand) each = static_cast<double>(20 + random() % 400);
@@ -141,6 +145,7 @@ TEST(FeedbackRamp, NoTickLiftsAWarmEndpointPastTheCapInRandomFleets) {
     for (std::size_t i = 0; round % 4 == 3 && i < after.size(); i += 2) {
       if (after[i].ready_at) before[i].health = Health::kUnhealthy;
     }
+    if (round >= 30 && !std::ranges::binary_search(kRareRounds, round)) continue;
 
     Policy policy = PolicyOfRound(round);
     // An aperture in each place loads it evenly only with peers.

@@ -174,6 +174,45 @@ TEST(Feedback, ASlightRampDoesNotKeepTrafficFromComingHome) {
   EXPECT_NEAR(ShareNamed(rig.selector, "a"), 0.985, 1e-9);
 }
 
+// The client spills most of its traffic, and then most of the other zone restarts.
+void SpillAndThenRamp(Rig& rig) {
+  rig.Update("a*4 zone=east; b*4 zone=west; c*12 zone=west");
+  Hear(rig, {{"a", 0.9}, {"b", 0.3}, {"c", 0.3}}, 30);
+  ASSERT_LT(ShareNamed(rig.selector, "a"), 0.2);
+  rig.Update("a*4 zone=east; b*4 zone=west; c*12 zone=west ready=0");
+}
+
+TEST(Feedback, TrafficComesHomeAfterASurgeThoughALargeRampGoesOn) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(10'000);
+  Rig rig(policy);
+  SpillAndThenRamp(rig);
+  Hear(rig, {{"a", 0.05}, {"b", 0.6}, {"c", 0.1}}, 60);
+  EXPECT_NEAR(ShareNamed(rig.selector, "a"), 0.985, 1e-9);
+}
+
+TEST(Feedback, HomeIsNotFloodedWhenTheCapStopsHoldingItBack) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(10'000);
+  Rig rig(policy);
+  SpillAndThenRamp(rig);
+  Hear(rig, {{"a", 0.4}, {"b", 0.6}, {"c", 0.1}}, 60);
+  ASSERT_NEAR(ShareNamed(rig.selector, "a"), 0.4, 1e-9);  // Twice its even share.
+  rig.Update("a*4 zone=east; b*4 zone=west; c*12 zone=west ready=20000");
+  EXPECT_LT(ShareNamed(rig.selector, "a"), 0.4);
+}
+
+TEST(Feedback, ReportsThatStopDuringARampGiveWayToTheDemand) {
+  Policy policy = WithFeedback();
+  policy.slow_start.window = absl::Seconds(10'000);
+  Rig rig(policy);
+  SpillAndThenRamp(rig);
+  Hear(rig, {{"a", 0.9}, {"b", 0.3}, {"c", 0.05}}, 10);
+  for (int second = 0; second < 40; ++second) rig.Advance(1);
+  Rig deaf(policy, "a*4 zone=east; b*4 zone=west; c*12 zone=west ready=0");
+  EXPECT_NEAR(ShareNamed(rig.selector, "a"), ShareNamed(deaf.selector, "a"), 1e-9);
+}
+
 TEST(Feedback, AnOverloadThatNoRampExplainsStillSpills) {
   Policy policy = WithFeedback();
   policy.slow_start.window = absl::Seconds(1000);

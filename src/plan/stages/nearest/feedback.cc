@@ -187,10 +187,10 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
   FeedbackState state = is_known ? *last : FeedbackState{walk.client()};
   state.ramps = seen.fair.ramps;
   const std::optional<double> cap = CapUnderReports(planner.compiled().slow_start);
+  const double now = SecondsOf(walk.now());
   const double max_overload = options.max_overload;
   options.max_overload = MarginDuringRamp(planner, seen.fair, max_overload);
-  std::optional<Decision> decision =
-      state.controller.Advance(seen.found.places, options, SecondsOf(walk.now()));
+  std::optional<Decision> decision = state.controller.Advance(seen.found.places, options, now);
   if (cap && seen.fair.ramps && is_known && seen.found.places.size() == 1) {
     // The other places may only be at the very start of their ramps, and the cap still holds.
     decision = Decision{
@@ -204,17 +204,23 @@ bool ApplyFeedback(Walk& walk, const PendingPool& pool, const RemainingStages& n
       planned = SharesWithNoRamp(walk, pool, next, levels, *allocation, node);
     }
     const FeedbackRamp::Survey unramped = survey(planner.Unramped(), planned);
-    if (is_known && !last->ramps) {
+    // Added endpoints can be what makes an aperture begin, and its members are then a new pool.
+    const FeedbackState* before = last == nullptr && pool.sampled_from != nullptr
+                                      ? walk.Recall<FeedbackState>(*pool.sampled_from)
+                                      : last;
+    if (before != nullptr && before->client == walk.client() && !before->ramps) {
       // No report shows the ramp yet, so the controller can still say what it would do with none.
-      SpillController controller = last->controller;
-      const std::optional<Decision> usual = controller.Advance(
-          unramped.found.places, {max_overload, options.spill_above}, SecondsOf(walk.now()));
-      if (usual) state.unramped.Follow(unramped.found.places, *usual);
+      SpillController controller = is_known ? last->controller : SpillController();
+      const std::optional<Decision> usual =
+          controller.Advance(unramped.found.places, {max_overload, options.spill_above}, now);
+      if (usual) state.unramped.Follow(unramped.found.places, *usual, now);
     }
+    const Decision wanted = *decision;
     limits = FeedbackRamp(walk, pool, next, seen, unramped)
                  .Limit(*cap, max_overload, node.kept, state.unramped, *decision);
+    if (limits.has_moved) state.controller.HoldBack(seen.found.places, wanted, *decision);
   } else if (cap) {
-    state.unramped.Follow(seen.found.places, *decision);
+    state.unramped.Follow(seen.found.places, *decision, now);
   }
   walk.Remember(pool, std::move(state));
   walk.ReplanAt(walk.now() + absl::Seconds(decision->stands_for));

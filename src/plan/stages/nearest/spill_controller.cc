@@ -9,12 +9,8 @@
 namespace nearpick::internal {
 namespace {
 
-// The part of an error that is corrected in a second. Reports lag by a few seconds, and a loop
-// rings once its gain times that lag nears 1.
-constexpr double kKeepGain = 0.15;
-constexpr double kWeightGain = 0.15;
+constexpr double kWeightGain = SpillController::kKeepGain;
 constexpr double kLeastWeightStep = 0.7;
-constexpr double kLongestStep = 2;  // The most seconds that one report stands for.
 constexpr double kSmoothing = 0.5;  // The time constant of a place's load.
 // Bounds on an error. Coming home too fast overloads, and spilling too fast does not.
 constexpr double kMostRoom = 0.7;
@@ -485,6 +481,24 @@ std::optional<SpillController::Decision> SpillController::Advance(std::span<cons
     return std::nullopt;
   }
   return Step(*this, places, options, now).Run();
+}
+
+void SpillController::HoldBack(std::span<const Place> places, const Decision& wanted,
+                               const Decision& applied) {
+  const auto keep_in = [&](const Decision& decision, std::size_t ring) {
+    double taken = 0;
+    double left = 0;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (places[i].ring == ring) taken += decision.places[i].share;
+      if (places[i].ring >= ring) left += decision.places[i].share;
+    }
+    return left > 0 ? taken / left : 1;
+  };
+  if (presence_ < 1) return;  // The decision is then partly the plan without reports.
+  for (auto& [ring, state] : rings_) {
+    const double allowed = keep_in(applied, ring);
+    if (allowed < keep_in(wanted, ring)) state.keep = std::min(state.keep, allowed);
+  }
 }
 
 }  // namespace nearpick::internal

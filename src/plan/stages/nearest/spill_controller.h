@@ -26,6 +26,10 @@ namespace nearpick::internal {
 class SpillController {
  public:
   static constexpr double kNever = -std::numeric_limits<double>::infinity();
+  // The part of an error that is corrected in a second. Reports lag by a few seconds, and a loop
+  // rings once its gain times that lag nears 1.
+  static constexpr double kKeepGain = 0.15;
+  static constexpr double kLongestStep = 2;  // The most seconds that one report stands for.
 
   struct Options {
     double max_overload = 0;
@@ -61,6 +65,9 @@ class SpillController {
   // Nothing if there is no choice to make, or no report is recent enough to go by.
   std::optional<Decision> Advance(std::span<const Place> places, const Options& options,
                                   double now);
+  // Tells it that a limit turned its `wanted` decision into the `applied` one. Otherwise it would
+  // go on growing what a ring keeps, to no effect, and flood that ring once the limit went.
+  void HoldBack(std::span<const Place> places, const Decision& wanted, const Decision& applied);
 
  private:
   struct PlaceState {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 namespace nearpick::internal {
@@ -47,9 +48,11 @@ void Approach(std::span<const double> decided, double slack, std::vector<double>
 
 // A place that is more overloaded than the ramp can have made it would shed with no ramp too. It
 // gives up what it has lost beyond its own ramp, or the cap would keep a rise in demand on it until
-// the ramp ended.
+// the ramp ended. In `seconds` it sheds no more than the controller could, since the ramp's own
+// decision may be far from these shares for other reasons than the overload.
 void Relieve(UnrampedShares::Places places, const UnrampedShares::Ramped& ramped, double limit,
-             std::vector<double>& shares) {
+             double seconds, std::vector<double>& shares) {
+  const double least_kept = std::exp(-SpillController::kKeepGain * seconds);
   const auto gain = [&](std::size_t i) { return std::max(ramped.shares[i] - shares[i], 0.0); };
   double gained = 0;
   for (std::size_t i = 0; i < shares.size(); ++i) gained += gain(i);
@@ -62,7 +65,7 @@ void Relieve(UnrampedShares::Places places, const UnrampedShares::Ramped& ramped
     const double explained = std::max(ramped.usual_limit * rise, limit);
     for (std::size_t i = first; i < end; ++i) {
       if (places[i].load <= explained || ramped.shares[i] >= shares[i] * ramped.warmth[i]) continue;
-      const double kept = ramped.shares[i] / ramped.warmth[i];
+      const double kept = std::max(ramped.shares[i] / ramped.warmth[i], shares[i] * least_kept);
       shed += shares[i] - kept;
       shares[i] = kept;
     }
@@ -70,13 +73,43 @@ void Relieve(UnrampedShares::Places places, const UnrampedShares::Ramped& ramped
   for (std::size_t i = 0; i < shares.size(); ++i) shares[i] += shed * (gain(i) / gained);
 }
 
+// A ring that has room even during the ramp would draw traffic home with no ramp too. Otherwise the
+// spill of a surge that has ended would last as long as one rollout followed another.
+void Recover(UnrampedShares::Places places, const UnrampedShares::Ramped& ramped, double seconds,
+             std::vector<double>& shares) {
+  if (!std::isfinite(ramped.usual_limit)) return;
+  // The controller's mean is bounded, and so is far too low beside a ring that is nearly idle.
+  const double usual_limit = std::max(ramped.usual_limit, MeanLoad(places).value_or(0));
+  ForEachRing(places, [&](std::size_t first, std::size_t end) {
+    const UnrampedShares::Places ring = places.subspan(first, end - first);
+    const double capacity = Total(ring, &Place::capacity);
+    double kept = 0;
+    double wanted = 0;
+    double limit = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      kept += shares[i];
+      wanted += ramped.shares[i];
+      limit += usual_limit * ramped.warmth[i] * places[i].capacity / capacity;
+    }
+    const std::span<double> farther = std::span(shares).subspan(end);
+    const double spilled = std::accumulate(farther.begin(), farther.end(), 0.0);
+    const double load = MeanLoad(ring).value_or(limit);
+    if (load >= limit || wanted <= kept || spilled == 0) return;
+    const double step = SpillController::kKeepGain * seconds * (1 - load / limit);
+    const double gain = std::min({step * std::max(kept, capacity), wanted - kept, spilled});
+    for (std::size_t i = first; i < end; ++i) shares[i] += gain * places[i].capacity / capacity;
+    for (double& share : farther) share *= 1 - gain / spilled;
+  });
+}
+
 }  // namespace
 
-void UnrampedShares::Follow(Places places, const SpillController::Decision& decision) {
+void UnrampedShares::Follow(Places places, const SpillController::Decision& decision, double now) {
   std::vector<double> shares;
   shares.reserve(places.size());
   for (const SpillController::Verdict& verdict : decision.places) shares.push_back(verdict.share);
   *this = {};
+  time_ = now;
   Learn(places, shares);
 }
 
@@ -91,9 +124,12 @@ void UnrampedShares::Advance(Places places, const SpillController::Decision& dec
   std::vector<double> shares = Learned(places);
   // Otherwise the decision is partly the plan without reports, which Of() blends in.
   if (presence_ == 1) {
-    Relieve(places, ramped, limit_, shares);
+    const double seconds = std::clamp(now - time_, 0.0, SpillController::kLongestStep);
+    Relieve(places, ramped, limit_, seconds, shares);
+    Recover(places, ramped, seconds, shares);
     Approach(ramped.shares, displaced_, shares);
   }
+  time_ = now;
   Learn(places, shares);
 }
 

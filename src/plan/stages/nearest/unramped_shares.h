@@ -35,7 +35,7 @@ class UnrampedShares {
   };
 
   // For a `decision` in which no ramp had a part.
-  void Follow(Places places, const SpillController::Decision& decision);
+  void Follow(Places places, const SpillController::Decision& decision, double now);
   void Advance(Places places, const SpillController::Decision& decision, const Ramped& ramped,
                double now);
   // By place. They sum to 1.
@@ -52,6 +52,7 @@ class UnrampedShares {
 
   std::map<std::size_t, RingState> rings_;
   std::map<std::string, double> weights_;  // By key. Each multiplies a place's capacity.
+  double time_ = SpillController::kNever;
   double limit_ = 0;
   double presence_ = 1;
   // The largest displacement of the present ramps. The controller is slow to come back from it.
