@@ -13,7 +13,7 @@ target_compile_features(nearpick_envoy PRIVATE cxx_std_20)
 target_link_libraries(nearpick_envoy PRIVATE nearpick::c_static)
 # Envoy's own work pushes the hooks out of the cache between requests, so each jump is a miss.
 target_compile_options(nearpick_envoy PRIVATE -fno-plt -fno-semantic-interposition)
-# Envoy unloads a module when its last cluster goes, while its threads still have our destructors.
+# Envoy unloads a module when its last cluster goes, while our code still has work on some threads.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(nearpick_envoy PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--gc-sections)

@@ -21,16 +21,14 @@ std::uint64_t CountOf(envoy::Cluster* cluster, const Host& host, envoy::HostCoun
   return envoy::HostCount(cluster, host.priority, host.index, counter);
 }
 
-// Envoy does not tell a retry from a first try, so the first leaves a mark. Returns whether the
-// request had one.
-[[gnu::cold]] bool Mark(envoy::Request* request) {
-  if (request == nullptr || envoy::ReadState == nullptr || envoy::WriteState == nullptr)
-    return false;
-  const envoy::Text key = envoy::TextOf("nearpick.tried");
-  envoy::Text value;
-  if (envoy::ReadState(request, key, &value)) return true;
-  envoy::WriteState(request, key, envoy::TextOf("true"));
-  return false;
+// Envoy gives these two answers for no first try, but a route with no predicate gives neither for a
+// retry. It visits every host.
+bool LooksLikeRetry(envoy::Cluster* cluster, envoy::Request* request, const Hosts& hosts) {
+  if (request == nullptr) return false;
+  return envoy::SelectionAttempts(request) > 1 || std::ranges::any_of(hosts, [&](const auto& each) {
+           const Host& host = each.second;
+           return host.is_listed && envoy::ShouldAvoid(cluster, request, host.priority, host.index);
+         });
 }
 
 bool IsThatHost(void* host, const nearpick_endpoint* endpoint) { return &HostOf(endpoint) == host; }
@@ -57,6 +55,7 @@ struct Balancer::Asker {
   std::uint64_t hash = 0;
   bool has_hash = false;
   bool has_avoided = false;
+  bool is_marked = false;
 };
 
 Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
@@ -69,7 +68,6 @@ Balancer::Balancer(const Settings& settings, envoy::Cluster* cluster)
 Balancer::~Balancer() {
   for (auto& [address, host] : hosts_) Release(host, host.tries.size());
   if (selector_ == nullptr) return;
-  tally_.Send(Now());
   settings_.AddWorkers(-1);
   Directory::OfThisThread().Remove(cluster_name_, this);
 }
@@ -83,7 +81,7 @@ Hosts::value_type* Balancer::FindHost(std::string_view address) {
   nearpick_options options = {};
   options.size = sizeof options;
   options.context = this;
-  options.flags = NEARPICK_MANUAL_TICKS;  // So that no thread of ours outlives the module.
+  options.flags = NEARPICK_MANUAL_TICKS;  // Or each balancer would have a thread.
   options.on_earlier_tick = [](void* self, std::int64_t time) {
     static_cast<Balancer*>(self)->SetDue(time);
   };
@@ -116,7 +114,9 @@ void Balancer::OnHostsChanged() {
           Make<nearpick_plan>(settings_.name(), nearpick_selector_plan, selector_.get())) {
     reads_keys_ = nearpick_plan_reads_keys(plan.get());
     has_limits_ = nearpick_plan_has_limits(plan.get());
-    sheds_ |= nearpick_plan_dropped(plan.get()) > 0;
+    // It is 1 whenever no host is healthy, and then a retry has nowhere to go either.
+    const double dropped = nearpick_plan_dropped(plan.get());
+    sheds_ |= dropped > 0 && dropped < 1;
   }
   if (const auto lines =
           Make<char>(settings_.name(), nearpick_selector_warnings, selector_.get())) {
@@ -148,6 +148,18 @@ void Balancer::Tick() {
     Publish();
   }
   return Now();
+}
+
+// Envoy does not tell a retry from a first try, so the first leaves a mark. Returns whether the
+// request had one.
+[[gnu::cold]] bool Balancer::Mark(Asker& asker) {
+  if (asker.request == nullptr || !can_mark_) return false;
+  const envoy::Text key = envoy::TextOf("nearpick.tried");
+  envoy::Text value;
+  const bool had_one = envoy::ReadState(asker.request, key, &value);
+  can_mark_ = had_one || envoy::WriteState(asker.request, key, envoy::TextOf("true"));
+  asker.is_marked = can_mark_;
+  return had_one;
 }
 
 // Nearly every try takes the first host that it is offered, so this asks afterwards, and spares
@@ -182,10 +194,15 @@ void Balancer::Tick() {
 
 [[gnu::cold]] const nearpick_endpoint* Balancer::ChooseAfterMiss(Asker& asker, Time now,
                                                                  nearpick_lease& lease) {
-  const int miss = nearpick_picker_miss(picker_.get());
+  int miss = nearpick_picker_miss(picker_.get());
   sheds_ |= miss == NEARPICK_MISS_DROPPED;
   const nearpick_endpoint* endpoint = nullptr;
-  if (miss == NEARPICK_MISS_ALL_FULL && now >= full_sweep_at_) {
+  if (miss == NEARPICK_MISS_DROPPED && !asker.is_marked &&
+      LooksLikeRetry(cluster_, asker.request, hosts_)) {
+    endpoint = Choose(asker, &kEarlierTry, lease);
+    miss = nearpick_picker_miss(picker_.get());
+  }
+  if (endpoint == nullptr && miss == NEARPICK_MISS_ALL_FULL && now >= full_sweep_at_) {
     if (ReleaseUnlogged(now, /*is_full=*/true)) {
       endpoint = Choose(asker, &kEarlierTry, lease);
     } else {
@@ -214,7 +231,7 @@ void Balancer::Tick() {
   if (is_logged_ && !asker.has_hash && !sheds_) {
     endpoint = AcquireUnsteered(asker, lease);
   } else {
-    endpoint = Choose(asker, sheds_ && Mark(request) ? &kEarlierTry : nullptr, lease);
+    endpoint = Choose(asker, sheds_ && Mark(asker) ? &kEarlierTry : nullptr, lease);
   }
   if (endpoint == nullptr) endpoint = ChooseAfterMiss(asker, now, lease);
   if (endpoint == nullptr) {

@@ -52,6 +52,7 @@ class Balancer {
   void Tick();
   Time CatchUp(Time now);
   void SetDue(std::int64_t time_until_tick);
+  bool Mark(Asker& asker);
   const nearpick_endpoint* AcquireUnsteered(Asker& asker, nearpick_lease& lease);
   const nearpick_endpoint* Choose(Asker& asker, const nearpick_lease* earlier_try,
                                   nearpick_lease& lease);
@@ -82,6 +83,7 @@ class Balancer {
   bool reads_keys_ = true;
   bool has_limits_ = true;
   bool sheds_ = false;  // A Plan has had a `drop`.
+  bool can_mark_ = envoy::ReadState != nullptr && envoy::WriteState != nullptr;
   Tally tally_;
 
   const Settings& settings_;

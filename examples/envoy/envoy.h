@@ -99,12 +99,16 @@ std::uint64_t HostCount(Cluster* cluster, std::uint32_t priority, std::size_t in
                         HostCounter counter) NEARPICK_ENVOY(lb_get_host_stat);
 bool ShouldAvoid(Cluster* cluster, Request* request, std::uint32_t priority, std::size_t index)
     NEARPICK_ENVOY(lb_context_should_select_another_host);
+// The route's host_selection_retry_max_attempts for a retry, and 1 for a first try.
+std::uint32_t SelectionAttempts(Request* request)
+    NEARPICK_ENVOY(lb_context_get_host_selection_retry_count);
 
 bool HashKey(Request* request, std::uint64_t* result) NEARPICK_ENVOY(lb_context_compute_hash_key);
 
 // A request's filter state, which lasts through its retries and which no client can write. These
 // are meant for the balancer of a module's own cluster, whose request is the same object of
-// Envoy's. They are null in an Envoy that lacks them.
+// Envoy's; nothing promises that, so only a Plan that sheds calls them. In an older Envoy they are
+// null. In one built without such clusters they fail, and each call counts as a bug of Envoy's.
 [[gnu::weak]] bool ReadState(Request* request, Text key, Text* result)
     NEARPICK_ENVOY(cluster_lb_context_get_filter_state_bytes);
 [[gnu::weak]] bool WriteState(Request* request, Text key, Text value)

@@ -4,8 +4,10 @@
 #define NEARPICK_EXAMPLES_ENVOY_TALLY_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 
 #include "settings.h"
 #include "tries.h"
@@ -13,18 +15,23 @@
 namespace balancer {
 
 // Envoy's statistics are atomics that all workers share, and a try changes four. So a busy worker
-// adds its counts in batches. No timer can send the last one, so nothing is held back at a low rate
-// or with no try in flight, and the gauge is 0 only when that is so.
+// adds its counts in batches, and the Flusher adds the last one if traffic stops. Nothing is held
+// back at a low rate or with no try in flight.
+//
+// Only Flush() is for other threads.
 class Tally {
  public:
   explicit Tally(const Settings& settings) : settings_(settings) {}
+  ~Tally();
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
 
   void Count(Counter counter, std::uint64_t by = 1) {
-    held_[static_cast<std::size_t>(counter)] += by;
+    Raise(totals_[static_cast<std::size_t>(counter)], by);
   }
-  void BeginFlight() { ++in_flight_; }
+  void BeginFlight() { Raise(in_flight_, 1); }
   void EndFlights(std::uint64_t count) {
-    in_flight_ -= count;
+    Raise(in_flight_, -count);
     ended_ += count;
   }
 
@@ -34,15 +41,28 @@ class Tally {
   }
   void Send(Time now);
 
+  void Flush();
+
  private:
-  const Settings& settings_;
+  using Number = std::atomic<std::uint64_t>;
+
+  // With one writer, it needs no locked instruction.
+  static void Raise(Number& number, std::uint64_t by) {
+    number.store(number.load(std::memory_order_relaxed) + by, std::memory_order_release);
+  }
+
   Time due_at_;
-  std::uint64_t in_flight_ = 0;
-  std::uint64_t sent_in_flight_ = 0;
-  std::uint64_t ended_ = 0;  // Since period_began_.
-  std::array<std::uint64_t, kCounterCount> held_{};
+  Number in_flight_ = 0;
+  Number sent_in_flight_ = 0;  // Written under mutex_.
+  std::uint64_t ended_ = 0;    // Since period_began_.
+  std::array<Number, kCounterCount> totals_{};
   Time period_began_;
   bool is_busy_ = false;
+  bool has_flusher_ = false;
+
+  const Settings& settings_;
+  std::mutex mutex_;
+  std::array<std::uint64_t, kCounterCount> sent_{};  // Guarded by mutex_.
 };
 
 }  // namespace balancer

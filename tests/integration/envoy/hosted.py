@@ -89,6 +89,7 @@ class HostedEnvoy:
     Args:
         policy: That cluster's load_balancing_policy.
         route: More fields of the route's action.
+        response_headers: The route's response_headers_to_add.
         cluster: More fields of the cluster.
         logs: The router's upstream_log.
         callers: The endpoints of a local cluster, which Envoy's own zone policies need.
@@ -102,6 +103,7 @@ class HostedEnvoy:
         endpoints,
         *,
         route=None,
+        response_headers=(),
         cluster=None,
         logs=(LOGGER,),
         zone="",
@@ -115,6 +117,7 @@ class HostedEnvoy:
         self._set_cluster(policy)
         action = {"cluster": "web", "timeout": f"{PATIENCE}s", **(route or {})}
         routes = [{"match": {"prefix": "/"}, "route": action}]
+        routes[0]["response_headers_to_add"] = list(response_headers)
         router = {"@type": TYPE + ROUTER, "upstream_log": list(logs)}
         manager = {
             "@type": TYPE + MANAGER,

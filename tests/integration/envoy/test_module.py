@@ -243,6 +243,38 @@ def test_drop_sheds_first_tries_and_no_retry(start, backend, marks, hosts, logs)
     assert answers[503] == pytest.approx(100, abs=5)
 
 
+def test_drop_knows_a_retry_by_its_predicate_where_no_mark_can_be_left(
+    start, backend, tmp_path, monkeypatch
+):
+    module = Path(os.environ["NEARPICK_ENVOY_MODULE"])
+    copy = tmp_path / module.name  # It asks for a function that Envoy does not have.
+    assert b"set_filter_state_bytes" in module.read_bytes()
+    copy.write_bytes(module.read_bytes().replace(b"set_filter_state", b"xxx_filter_state"))
+    monkeypatch.setenv("NEARPICK_ENVOY_MODULE", str(copy))
+    bad = [backend(status=500) for _ in range(3)]
+    retry = {"retry_on": "5xx", "num_retries": 1, "retry_host_predicate": [PREVIOUS_HOSTS]}
+    retry["retry_back_off"] = {"base_interval": "0.001s"}
+    policy = {"policy": {"stages": [{"drop": 0.5}]}}
+    envoy = start(policy, [each.address for each in bad], route={"retry_policy": retry})
+    answers = envoy.send(200)
+    assert sum(each.asked for each in bad) == 2 * answers[500]
+    assert 50 < answers[503] < 150
+
+
+@pytest.mark.parametrize(("stages", "mark"), [([], ""), ([{"drop": 0.01}], "true")])
+def test_only_a_policy_that_sheds_marks_requests_even_after_an_outage(start, live, stages, mark):
+    (host,) = live(1)
+    header = {"key": "mark", "value": "<%FILTER_STATE(nearpick.tried:PLAIN)%>"}
+    endpoints = [{"address": host, "health": "unhealthy"}]
+    envoy = start({"policy": {"stages": stages}}, endpoints, response_headers=[{"header": header}])
+    assert envoy.send(1) == {503: 1}
+    envoy.set_endpoints([host])
+    wait_until(lambda: host in envoy.send(1), "it is back")
+    with envoy.connect() as connection:
+        connection.request("GET", "/")
+        assert connection.getresponse().headers["mark"] == f"<{mark}>"
+
+
 def test_no_header_gets_a_first_try_past_drop(start, live):
     envoy = start({"policy": {"stages": [{"drop": 0.5}]}}, live(1))
     as_a_retry = {"x-request-id": "same", "x-envoy-attempt-count": "2"}
@@ -485,20 +517,43 @@ def test_an_outcome_finds_a_host_that_came_back_while_its_connection_stayed(star
     assert settle(envoy) == {"successes": 5, "failures": 0, "released": 0, "unlogged": 1}
 
 
-def test_the_counts_of_a_busy_worker_add_up(start, dead):
-    envoy = start({}, [dead])  # A refusal is the quickest answer.
-    envoy.send(1)
+def flood(envoy):
+    """Sends 3,200 requests in haste. The host must refuse them, which is the quickest answer."""
     request = b"GET / HTTP/1.1\r\nhost: a\r\n\r\n"
     ip, port = envoy.address.split(":")
     with ExitStack() as stack:
-        clients = [stack.enter_context(socket.create_connection((ip, port))) for _ in range(32)]
+        clients = [stack.enter_context(socket.create_connection((ip, port), 60)) for _ in range(32)]
         for _ in range(100):
             for client in clients:
                 client.sendall(request)
             for client in clients:
                 assert client.recv(4096).startswith(b"HTTP/1.1 503")
+
+
+def test_the_counts_of_a_busy_worker_add_up(start, dead):
+    envoy = start({}, [dead])
+    envoy.send(1)
+    flood(envoy)
     assert settle(envoy) == {"successes": 0, "failures": 3201, "released": 0, "unlogged": 0}
     assert envoy.ours("picks") == 3201
+
+
+def test_the_last_counts_arrive_though_a_try_stays_in_flight(start, backend, dead):
+    host = backend()
+    envoy = start({}, [host.address], route={"timeout": "0s"})
+    for rounds in (1, 2):  # The second is of a new cluster, whose statistics go on.
+        envoy.send(1)
+        host.manner = "hang"
+        with envoy.connect() as waiting:
+            waiting.request("GET", "/")
+            wait_until(lambda n=2 * rounds: host.asked == n, "it is in flight")
+            envoy.set_endpoints([{"address": host.address, "health": "draining"}, dead])
+            flood(envoy)
+            counts = {"picks": 3202 * rounds, "failures": 3200 * rounds, "in_flight": 1}
+            wait_until(lambda c=counts: c == {name: envoy.ours(name) for name in c}, "they are in")
+        host.manner = "answer"
+        envoy.set_endpoints([host.address])
+        assert envoy.set_policy(nearpick_balancer({"client": {"zone": str(rounds)}}))
 
 
 def test_300_changes_under_load_fail_no_request(start, live):
