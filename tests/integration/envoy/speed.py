@@ -20,6 +20,7 @@ from hosted import LOGGER, balancer, nearpick_balancer, new_envoy
 from servers import backend, free_address
 
 LEAST_RATIO = 0.95
+LEAST_BUSY = 0.9  # Of the core, for a pair. Below it, the rates are not the Envoys' own.
 WARMING, MEASURING = 0.25, 1  # Seconds, for each pair.
 WRK = ["wrk", "--threads=1", "--connections=32", "--duration=60s"]
 
@@ -86,8 +87,10 @@ def run_pair(names, endpoints, core, other_cores):
         first = {name: read(envoy) for name, envoy in envoys.items()}
         time.sleep(MEASURING)
         speeds = {name: speed_between(first[name], read(envoy)) for name, envoy in envoys.items()}
-        for envoy in envoys.values():
+        for name, envoy in envoys.items():
             assert envoy.stat("^http.front.downstream_rq_5xx") == 0, envoy.log
+            if name.startswith("nearpick") and SETUPS[name][1]:
+                assert envoy.ours("successes") >= first[name].answers, "the logger did no work"
     return speeds
 
 
@@ -117,4 +120,8 @@ def compare_speed(count):
             pair[name].rate / pair[BASELINE].rate for pair in pairs
         )
         print(f"{name:26}{rate:12.0f}{busy:7.1%}{ratios[name]:8.3f}   {low:.3f} to {high:.3f}")
+    for name, pairs in rounds.items():
+        busy = statistics.median(pair[name].busy + pair[BASELINE].busy for pair in pairs)
+        if busy < LEAST_BUSY:
+            sys.exit(f"These ratios show nothing: a pair had only {busy:.0%} of its core.")
     return all(ratios[name] >= LEAST_RATIO for name in SETUPS if name.startswith("nearpick"))
